@@ -1,0 +1,74 @@
+"""Large cap sets: subsets of Z_3^n with no three points on a line."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from funsearch import InvalidSolution, Skeleton, hookimpl, kit
+from funsearch_capset.picture import draw
+
+MAX_DIMENSION = 14
+TASK = """\
+Find a large cap set: a subset of Z_3^n in which no three distinct vectors sum to zero modulo 3.
+`priority` is called once on each vector `el`, a tuple of n integers from 0 to 2. The vectors are then
+taken by falling priority, skipping any that would break the rule. The score is the size of the set."""
+
+_PAPER = {8: 512, 9: 1082}
+_BEST_KNOWN = {1: 2, 2: 4, 3: 9, 4: 20, 5: 45, 6: 112, 7: 236, 8: 512, 9: 1104}
+
+
+def priority(el: tuple[int, ...], n: int) -> float:
+    """Returns the priority with which we want to add `el` to the cap set."""
+    return 0.0
+
+
+@hookimpl
+def funsearch_skeleton() -> Skeleton:
+    return Skeleton(task=TASK, seed=priority)
+
+
+@hookimpl
+def funsearch_instance(parameters: kit.Parameters) -> int:
+    return parameters.integer("n", default=8, low=1, high=MAX_DIMENSION)
+
+
+@hookimpl
+def funsearch_warm_up(instance: int) -> None:
+    from funsearch_capset import kernels
+
+    kernels.third_point_table((instance + 1) // 2)
+    funsearch_evaluate(funsearch_solve(priority, 2), 2)
+
+
+@hookimpl
+def funsearch_solve(candidate: Callable[..., float], instance: int) -> NDArray[np.int16]:
+    from funsearch_capset import kernels
+
+    space = kit.Grid(3, instance)
+    table = kernels.third_point_table((instance + 1) // 2)
+    return space.vectors(kernels.greedy(kit.rank(candidate, space, instance), len(space), table))
+
+
+@hookimpl
+def funsearch_evaluate(solution: Any, instance: int) -> float:
+    from funsearch_capset import kernels
+
+    vectors = kit.distinct_vectors(solution, length=instance, below=3)
+    first, second = kernels.find_line(vectors)
+    if first >= 0:
+        a, b = vectors[first], vectors[second]
+        raise InvalidSolution(f"{a.tolist()}, {b.tolist()} and {(-(a + b) % 3).tolist()} lie on a line")
+    return len(vectors)
+
+
+@hookimpl
+def funsearch_references(instance: int) -> dict[str, float]:
+    tables = {"FunSearch paper": _PAPER, "best known": _BEST_KNOWN}
+    return {name: table[instance] for name, table in tables.items() if instance in table}
+
+
+@hookimpl
+def funsearch_picture(solution: Any, instance: int) -> str:
+    return draw(kit.distinct_vectors(solution, length=instance, below=3))

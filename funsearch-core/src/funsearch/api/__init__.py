@@ -1,0 +1,1 @@
+"""The public functions. The commands parse their options, call these, and print."""

@@ -1,0 +1,127 @@
+"""Scoring program files and verifying solution files."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from funsearch import wire
+from funsearch.api.workers import Instances, open_pool, open_problem
+from funsearch.errors import InvalidSolution, Rejected, Status, UsageError
+from funsearch.files import read_text
+from funsearch.plugins.problem import Problem
+from funsearch.program.replies import from_file
+from funsearch.records import Outcome
+from funsearch.scoring.pool import usable_cores
+from funsearch.scoring.score import outcome_of, scoring_job
+from funsearch.settings import ScoringSettings
+
+MAX_PROGRAM_FILE_BYTES = 2**20
+Figures = Mapping[str, float | str]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One file's result."""
+
+    file: str
+    status: str
+    score: float | None
+    seconds: float
+    """Wall time from the fork to the verified score."""
+    error: str | None
+    scores: tuple[float, ...]
+    verified: bool
+    """False if the score is reported by a spec from inside the sandbox."""
+    references: Mapping[str, float]
+    figures: Figures
+
+
+@dataclass(frozen=True)
+class Verdict:
+    valid: bool
+    score: float | None
+    error: str | None
+    instance: str
+    references: Mapping[str, float] = field(default_factory=dict)
+    figures: Figures = field(default_factory=dict)
+
+
+def evaluate(
+    problem: str | Path,
+    files: str | Path | Iterable[str | Path],
+    instances: Instances = (),
+    *,
+    client: Any = None,
+    **settings: Any,
+) -> list[Evaluation]:
+    """Score program files in the sandbox. `settings` are those of scoring, such as `workers` and `timeout`."""
+    return list(evaluations(problem, files, instances, client=client, **settings))
+
+
+def evaluations(
+    problem: str | Path,
+    files: str | Path | Iterable[str | Path],
+    instances: Instances = (),
+    *,
+    client: Any = None,
+    **settings: Any,
+) -> Iterator[Evaluation]:
+    """`evaluate`, giving each result in order as soon as it is known."""
+    paths = [files] if isinstance(files, str | Path) else list(files)
+    chosen = ScoringSettings.of(settings)
+    workers = min(chosen.workers or usable_cores(), max(len(paths), 1))
+    loaded = open_problem(problem, instances, chosen.readable)
+    with closing(open_pool(loaded, chosen.model_copy(update={"workers": workers}), client)) as pool:
+
+        def start(path: str | Path) -> Future[Any] | Outcome:
+            try:
+                source = from_file(read_text(path, MAX_PROGRAM_FILE_BYTES), loaded.rules).source
+            except Rejected as error:
+                return Outcome(error.status, error=error.message)
+            except UsageError as error:
+                return Outcome(Status.NO_CODE, error=str(error))
+            return pool.submit(scoring_job(source, chosen.limits, keep_from=None))
+
+        waiting = [start(path) for path in paths][::-1]
+        references = loaded.references()
+        for path in paths:
+            entry = waiting.pop()
+            outcome = entry if isinstance(entry, Outcome) else outcome_of(entry)
+            yield Evaluation(
+                *(str(path), outcome.status.value, outcome.score, outcome.seconds, outcome.error),
+                *(outcome.scores, loaded.verified, references, figures_of(loaded, outcome.solutions)),
+            )
+
+
+def verify(problem: str | Path, file: str | Path, instance: str | None = None) -> Verdict:
+    """Check a solution file with the problem's own `evaluate`. No program runs."""
+    loaded = open_problem(problem, () if instance is None else instance)
+    if not loaded.verified:
+        raise UsageError(f"{loaded.name} is a spec, which reports scores and has no solutions to verify")
+    chosen = loaded.instances[0]
+    if not Path(file).expanduser().exists():
+        raise UsageError(f"cannot read {file}: No such file or directory")
+    try:
+        text = read_text(file)
+    except UsageError as error:
+        return Verdict(False, None, str(error), chosen.label)
+    try:
+        solution = loaded.read_solution(text, chosen)
+        score = loaded.evaluate(solution, chosen)
+    except InvalidSolution as error:
+        return Verdict(False, None, str(error), chosen.label)
+    return Verdict(True, score, None, chosen.label, loaded.references(), loaded.figures(solution, chosen))
+
+
+def figures_of(problem: Problem, solutions: bytes | None) -> dict[str, float | str]:
+    """The problem's extra figures for a program's solutions, named by instance if there are several."""
+    if solutions is None:
+        return {}
+    return {
+        f"{name} ({instance.label})" if len(problem.instances) > 1 else name: value
+        for instance, solution in zip(problem.instances, wire.decode(solutions), strict=True)
+        for name, value in problem.figures(solution, instance).items()
+    }

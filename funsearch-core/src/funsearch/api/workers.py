@@ -1,0 +1,30 @@
+"""Opening a problem and the pool that scores its programs."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from funsearch.errors import UsageError
+from funsearch.plugins.problem import Problem
+from funsearch.records import Task
+from funsearch.scoring.jobs import Pool
+from funsearch.scoring.pool import LocalPool
+from funsearch.settings import ScoringSettings
+
+Instances = str | Iterable[str]
+
+
+def open_problem(problem: str | Path, instances: Instances = (), readable: Iterable[str] = ()) -> Problem:
+    paths = tuple(os.path.abspath(os.path.expanduser(path)) for path in readable)
+    if missing := [path for path in paths if not os.path.exists(path)]:
+        raise UsageError(f"{missing[0]} is named as readable, but does not exist")
+    texts = (instances,) if isinstance(instances, str) else tuple(map(str, instances))
+    return Problem(Task(str(problem), texts, readable=paths))
+
+
+def open_pool(problem: Problem, settings: ScoringSettings, client: Any = None) -> Pool:
+    """Workers on this machine, or those of a Dask scheduler or `Client`."""
+    if settings.scheduler or client is not None:
+        raise UsageError("this version cannot use a scheduler")
+    return LocalPool(problem, settings.limits, settings.workers)

@@ -1,0 +1,39 @@
+"""The `funsearch` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from funsearch.cli import checking, plugins
+from funsearch.cli.printing import plain
+from funsearch.errors import FunSearchError, UsageError
+
+
+class _Group(click.Group):
+    """Turns our errors into one sentence and an exit code."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except FunSearchError as error:
+            click.echo(f"Error: {plain(str(error))}", err=True)
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except BrokenPipeError:
+            # A reader such as `head` has seen enough. Python would complain when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+
+
+@click.group("funsearch", cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="funsearch-core", prog_name="funsearch")
+def main() -> None:
+    """Search for constructions and heuristics with a language model. Every score is verified."""
+
+
+for _module in (plugins, checking):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

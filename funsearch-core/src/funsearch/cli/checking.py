@@ -1,0 +1,59 @@
+"""`evaluate` and `verify`."""
+
+import sys
+from typing import Any
+
+import click
+
+from funsearch.cli import options
+from funsearch.cli.printing import echo_json, plain, scored
+
+
+@click.command()
+@options.problem
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path())
+@options.instances
+@options.scoring
+@options.as_json
+def evaluate(
+    problem: str, files: tuple[str, ...], instances: tuple[str, ...], as_json: bool, **settings: Any
+) -> None:
+    """Score program files in the sandbox. Exits 1 if any fails."""
+    from funsearch.api.checking import evaluations
+
+    failed = False
+    for result in evaluations(problem, files, instances, **options.given(settings)):
+        failed |= result.score is None
+        if as_json:
+            echo_json(result)
+        elif result.score is None:
+            click.echo(plain(f"{result.file}: {result.status}: {result.error}"))
+        else:
+            score = scored(result.score, result.verified, result.references, result.figures)
+            click.echo(f"{plain(result.file)}: {score} in {result.seconds:.3f} s")
+    sys.exit(int(failed))
+
+
+@click.command()
+@options.problem
+@click.argument("file", type=click.Path())
+@click.option("-i", "--instance", help="key=value,key=value or a name.")
+@options.as_json
+def verify(problem: str, file: str, instance: str | None, as_json: bool) -> None:
+    """Check a solution file. Exits 1 if it is invalid."""
+    from funsearch.api import checking
+
+    verdict = checking.verify(problem, file, instance)
+    if as_json:
+        echo_json(verdict)
+    elif verdict.valid:
+        click.echo(
+            f"Valid for {verdict.instance}: {scored(verdict.score, True, verdict.references, verdict.figures)}"
+        )
+    else:
+        hint = "" if instance else " (the default; choose another with -i)"
+        click.echo(plain(f"Invalid for {verdict.instance}{hint}: {verdict.error}"))
+    sys.exit(int(not verdict.valid))
+
+
+COMMANDS = (evaluate, verify)

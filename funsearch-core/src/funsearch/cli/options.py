@@ -1,0 +1,44 @@
+"""Options that several commands share. Their values are checked in `funsearch.settings`."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user typed."""
+    return {key: value for key, value in options.items() if value is not None and value != ()}
+
+
+def _complete_problem(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from funsearch.plugins.discovery import PROBLEMS, installed
+
+    return [entry.name for entry in installed(PROBLEMS) if entry.name.startswith(start)]
+
+
+problem = click.argument("problem", shell_complete=_complete_problem)
+directory = click.argument("directory", metavar="DIR", type=click.Path())
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+instances = click.option(
+    "-i", "--instance", "instances", multiple=True, help="key=value,key=value or a name. May be repeated."
+)
+scoring = together(
+    click.option("--workers", type=int, metavar="N", help="Programs run at once.  [default: one a core]"),
+    click.option("--timeout", metavar="30s", help="Wall time for one program."),
+    click.option("--memory", metavar="2GB", help="Memory for one program."),
+    click.option("--readable", multiple=True, type=click.Path(), help="Let the sandbox read this path."),
+    click.option("--scheduler", metavar="URL", help="Score on the workers of this Dask scheduler."),
+    click.option("--unconfined", is_flag=True, default=None, help="Run model-written code with no sandbox."),
+)

@@ -1,0 +1,84 @@
+"""The hooks that plugins implement. An implementation may leave out arguments that it does not need."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+from funsearch.records import Backend, Skeleton
+
+if TYPE_CHECKING:
+    from funsearch.kit import Parameters
+    from funsearch.settings import ModelSettings
+
+hookimpl = pluggy.HookimplMarker("funsearch")
+_first = pluggy.HookspecMarker("funsearch")(firstresult=True)
+
+
+class ProblemHooks:
+    """One entry point in the group `funsearch.problems` is one problem. The first three hooks are required."""
+
+    @_first
+    def funsearch_skeleton(self) -> Skeleton | None:
+        """What the model is shown: the task, how the function is used, and the seed."""
+
+    @_first
+    def funsearch_solve(self, candidate: Callable[..., Any], instance: Any) -> Any:
+        """Build a solution, of JSON values and numeric arrays, with the candidate. Runs in the sandbox.
+
+        Return a set sorted, so that programs that build the same set are known to be alike.
+        """
+
+    @_first
+    def funsearch_evaluate(self, solution: Any, instance: Any) -> float | None:
+        """Return the score, higher is better, or raise `InvalidSolution`. The solution may be any data."""
+
+    @_first
+    def funsearch_instance(self, parameters: "Parameters") -> Any:
+        """Check an instance's parameters and limits, and return what the other hooks get as `instance`.
+
+        Every process calls it, so leave large tables to `funsearch_warm_up`.
+        """
+
+    @_first
+    def funsearch_warm_up(self, instance: Any) -> None:
+        """Build tables and load kernels once in each worker, before it forks.
+
+        Without this hook, the worker solves and evaluates the seed for that purpose.
+        """
+
+    @_first
+    def funsearch_named_instances(self) -> Mapping[str, str] | None:
+        """Short names for instances, such as `{"small": "n=4"}`."""
+
+    @_first
+    def funsearch_read_solution(self, text: str, instance: Any) -> Any:
+        """Read a solution file, or raise `InvalidSolution` naming the line. Default: `kit.read_solution`."""
+
+    @_first
+    def funsearch_write_solution(self, solution: Any, instance: Any, form: str | None) -> str | None:
+        """Write a solution file, in the form that the user named, if any. Default: `kit.write_solution`."""
+
+    @_first
+    def funsearch_references(self, instance: Any) -> Mapping[str, float] | None:
+        """Scores to show beside ours, such as `{"FunSearch paper": 512, "best known": 512}`."""
+
+    @_first
+    def funsearch_figures(self, solution: Any, instance: Any) -> Mapping[str, float | str] | None:
+        """What else to say of a valid solution, such as its excess or the bound that it proves."""
+
+    @_first
+    def funsearch_fresh_instance(self, instance: Any) -> str | None:
+        """Another instance of the same kind. The best program is scored on it, so that overfitting shows."""
+
+    @_first
+    def funsearch_picture(self, solution: Any, instance: Any) -> str | None:
+        """Draw a valid solution as an SVG document, legible on light and dark backgrounds."""
+
+
+class BackendHooks:
+    """One entry point in the group `funsearch.backends` is one backend."""
+
+    @_first
+    def funsearch_backend(self, model: str, settings: "ModelSettings") -> Backend | None:
+        """Return a backend if `model` is one of yours, else None. The first wins; litellm answers last."""

@@ -1,0 +1,28 @@
+"""Helpers for problem plugins. Importing this loads NumPy but not numba."""
+
+from funsearch.errors import Rejected, Status
+from funsearch.kit.candidates import Compiled, Grid, Rows, descending, numbers, priorities, rank, source_of
+from funsearch.kit.kernels import kernel
+from funsearch.kit.parameters import Parameters
+from funsearch.kit.solution_files import read_solution, write_solution
+from funsearch.kit.validation import distinct_integers, distinct_vectors, integers
+
+__all__ = [
+    "Compiled",
+    "Grid",
+    "Parameters",
+    "Rejected",
+    "Rows",
+    "Status",
+    "descending",
+    "distinct_integers",
+    "distinct_vectors",
+    "integers",
+    "kernel",
+    "numbers",
+    "priorities",
+    "rank",
+    "read_solution",
+    "source_of",
+    "write_solution",
+]

@@ -1,0 +1,143 @@
+"""Calling a candidate on every element, and ranking the elements by what it returns."""
+
+import itertools
+import reprlib
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from funsearch.errors import Rejected, Status
+
+SOURCE_NAME = "__funsearch_source__"
+"""The global under which a loaded program holds its own text."""
+
+_CHUNK = 1 << 14
+_PLAIN_NUMBERS = {float, int, bool, np.float64, np.int64, np.bool_}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """All tuples of `length` integers below `base`, in lexicographic order."""
+
+    base: int
+    length: int
+
+    def __len__(self) -> int:
+        return int(self.base**self.length)
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        return itertools.product(range(self.base), repeat=self.length)
+
+    def vectors(self, indices: NDArray[np.integer]) -> NDArray[np.int16]:
+        """The elements at these positions, a row each."""
+        return np.array(np.unravel_index(indices, (self.base,) * self.length), np.int16).T.copy()
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The rows of a 2-D integer array, as tuples of Python integers."""
+
+    array: NDArray[np.integer]
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        row = f"{self.array.shape[1]}{self.array.dtype.char}"
+        return struct.iter_unpack(row, np.ascontiguousarray(self.array).data)
+
+
+class Compiled(ABC):
+    """A candidate that can also be run on all elements at once. The tuner passes these to `solve`."""
+
+    @abstractmethod
+    def __call__(self, *arguments: Any) -> Any:
+        """Call it once, like any candidate."""
+
+    @abstractmethod
+    def priorities(self, elements: Iterable[Any], arguments: tuple[Any, ...]) -> NDArray[np.float64]:
+        """What `kit.priorities` gives for the plain program."""
+
+
+def source_of(candidate: Callable[..., Any]) -> str | None:
+    """The whole text of the program that defines the candidate, or None if it is not a loaded program."""
+    source: str | None = getattr(candidate, "__globals__", {}).get(SOURCE_NAME)
+    return source
+
+
+def priorities(
+    candidate: Callable[..., Any], elements: Iterable[Any], *arguments: Any
+) -> NDArray[np.float64]:
+    """`candidate(element, *arguments)` for each element, in order. Anything but a number rejects the program."""
+    if isinstance(candidate, Compiled):
+        return candidate.priorities(elements, arguments)
+    results = map(candidate, elements, *map(itertools.repeat, arguments))
+    chunks = [np.empty(0)]
+    while chunk := list(itertools.islice(results, _CHUNK)):
+        chunks.append(_floats(chunk))
+    # A StopIteration out of the candidate ends a `map` as if the elements had run out.
+    if isinstance(elements, Grid | Rows | range | list | tuple) and sum(map(len, chunks)) != len(elements):
+        raise Rejected(Status.EXCEPTION, "StopIteration")
+    return np.concatenate(chunks)
+
+
+def numbers(result: object, length: int) -> NDArray[Any]:
+    """What a candidate returned, as `length` real numbers in the type it chose. Anything else rejects it."""
+    try:
+        array = np.asarray(result)
+    except ValueError:
+        array = np.empty(())
+    if array.shape != (length,):
+        got = f"shape {array.shape}" if array.ndim else reprlib.repr(result)
+        raise Rejected(Status.BAD_PRIORITY, f"expected {length} priorities, got {got}")
+    if array.dtype.kind not in "biuf":
+        _require_numbers(array.tolist())
+    return array
+
+
+def descending(values: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Indices in the order that repeated `np.argmax` gives: NaN first, ties by index, `-inf` left out."""
+    # Integer keys that rise as the values fall. Adding zero makes -0.0 equal to 0.0.
+    bits = (values + 0.0).view(np.int64)
+    keys = (bits ^ (~bits >> 63 & 2**63 - 1)).view(np.uint64)
+    keys[np.isnan(values)] = 0
+    # NumPy's unstable integer sort is vectorised, and many times faster than a stable argsort. With
+    # the position in the low half of each word, two passes of it make a stable radix sort.
+    positions = np.arange(len(values), dtype=np.uint64)
+    by_low_half = _sorted_positions(keys << 32, positions)
+    order = by_low_half[_sorted_positions(keys[by_low_half] & 0xFFFFFFFF_00000000, positions)]
+    return order[: np.count_nonzero(values != -np.inf)]
+
+
+def rank(candidate: Callable[..., Any], elements: Iterable[Any], *arguments: Any) -> NDArray[np.int64]:
+    """The elements' indices by falling priority, as a greedy pass takes them."""
+    return descending(priorities(candidate, elements, *arguments))
+
+
+def _sorted_positions(words: NDArray[Any], positions: NDArray[np.uint64]) -> NDArray[np.int64]:
+    words |= positions
+    words.sort()
+    words &= 0xFFFFFFFF
+    return words.view(np.int64)
+
+
+def _floats(results: list[Any]) -> NDArray[np.float64]:
+    if not _PLAIN_NUMBERS.issuperset(map(type, results)):
+        _require_numbers(results)
+    try:
+        return np.fromiter(results, np.float64, len(results))
+    except OverflowError:
+        raise Rejected(Status.BAD_PRIORITY, "a priority is too large for a float") from None
+
+
+def _require_numbers(results: list[Any]) -> None:
+    for result in results:
+        value = result[()] if isinstance(result, np.ndarray) else result
+        if not isinstance(value, Number | np.bool_) or isinstance(value, complex | np.complexfloating):
+            raise Rejected(Status.BAD_PRIORITY, f"a priority must be a number, not {reprlib.repr(result)}")

@@ -1,0 +1,120 @@
+"""The parameters of one instance, as typed after `-i`."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from funsearch.errors import UsageError
+from funsearch.files import as_text, read_bytes
+
+MAX_INSTANCE_LENGTH = 10_000
+# Only a comma before `key=` separates, so that a path may hold commas.
+_SEPARATOR = re.compile(r"[,;](?=\s*[A-Za-z_][\w-]*\s*=)")
+_Number = TypeVar("_Number", int, float)
+
+
+class Parameters:
+    """Reads `key=value,key=value`, or a name followed by any number of such pairs, which replace its own.
+
+    A parameter without a default is required. One that no method asks for is an error.
+    """
+
+    def __init__(
+        self, text: str, named: Mapping[str, str] | None = None, files: dict[str, bytes] | None = None
+    ) -> None:
+        if len(text) > MAX_INSTANCE_LENGTH:
+            raise UsageError(f"an instance may be at most {MAX_INSTANCE_LENGTH:,} characters long")
+        self.text = text.strip()
+        self._named = named or {}
+        self._files = {} if files is None else files
+        self._used: dict[str, object] = {}
+
+    def __contains__(self, key: str) -> bool:
+        return key.lower() in self._given
+
+    def integer(self, key: str, default: int | None = None, *, low: int, high: int) -> int:
+        return self._bounded(key, default, int, "a whole number", low, high)
+
+    def number(
+        self, key: str, default: float | None = None, *, low: float = -math.inf, high: float = math.inf
+    ) -> float:
+        return self._bounded(key, default, float, "a number", low, high)
+
+    def choice(self, key: str, options: Sequence[str], default: str | None = None) -> str:
+        value = self._value(key, default)
+        for option in options:
+            if option.lower() == value.lower():
+                self._used[key] = option
+                return option
+        raise UsageError(f"{key}={value}: expected one of {', '.join(options)}")
+
+    def file(self, key: str) -> str:
+        """The text of the file that `key` names. A run keeps its own copy, and never reads the file again."""
+        path = self._used[key] = self._value(key, None)
+        if path not in self._files:
+            self._files[path] = read_bytes(path)
+        return as_text(self._files[path], path)
+
+    def given(self, key: str) -> str:
+        """The value of `key` as typed, such as a file's name for a message."""
+        return self._value(key, None)
+
+    def label(self) -> str:
+        """The instance written out in full. Call it once all parameters have been asked for."""
+        if unknown := self._given.keys() - {key.lower() for key in self._used}:
+            known = ", ".join(self._used) or "none"
+            raise UsageError(f"unknown parameter {min(unknown)!r}; the parameters here are: {known}")
+        if self.text and "=" not in _SEPARATOR.split(self.text)[0]:
+            return self.text
+        return ",".join(f"{key}={value}" for key, value in self._used.items())
+
+    @cached_property
+    def _given(self) -> dict[str, str]:
+        if not self.text:
+            return {}
+        first, *rest = parts = _SEPARATOR.split(self.text.rstrip(","))
+        if "=" in first:
+            return _pairs(parts)
+        for name, text in self._named.items():
+            if name.lower() == first.strip().lower():
+                return _pairs(_SEPARATOR.split(text)) | _pairs(rest)
+        names = f", or one of {', '.join(self._named)}" if self._named else ""
+        raise UsageError(f"{first!r} is not an instance: expected key=value,key=value{names}")
+
+    def _value(self, key: str, default: object) -> str:
+        if key not in self and default is None:
+            raise UsageError(f"the parameter {key!r} is missing: add {key}=... to the instance")
+        return self._given.get(key.lower(), str(default))
+
+    def _bounded(
+        self,
+        key: str,
+        default: _Number | None,
+        convert: Callable[[str], _Number],
+        kind: str,
+        low: _Number,
+        high: _Number,
+    ) -> _Number:
+        text = self._value(key, default)
+        wrong = UsageError(f"{key}={text[:50]}: expected {kind} from {low} to {high}")
+        try:
+            value = convert(text)
+        except ValueError:
+            raise wrong from None
+        if not low <= value <= high:
+            raise wrong
+        self._used[key] = value
+        return value
+
+
+def _pairs(parts: Sequence[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for part in parts:
+        key, _, value = part.partition("=")
+        key = key.strip().lower()
+        if key in pairs:
+            raise UsageError(f"the parameter {key!r} is given twice; for several instances, repeat -i")
+        pairs[key] = value.strip()
+    return pairs

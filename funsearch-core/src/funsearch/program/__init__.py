@@ -1,0 +1,1 @@
+"""Programs as source text: taking them out of replies, checking them, and loading them."""

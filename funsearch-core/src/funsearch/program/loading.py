@@ -1,0 +1,52 @@
+"""Turning a program's text into its function, and into a file that runs anywhere."""
+
+import ast
+import itertools
+import linecache
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from funsearch.errors import Rejected, Status
+from funsearch.kit.candidates import SOURCE_NAME
+
+FILENAME = "<program>"
+IMPORTS = {"itertools": "import itertools", "math": "import math", "np": "import numpy as np"}
+"""The names that every program sees, and the statements that would give them."""
+
+
+def namespace_for(source: str, helpers: Mapping[str, object]) -> dict[str, Any]:
+    """Fresh globals for a program."""
+    given = {"np": np, "math": math, "itertools": itertools, **helpers}
+    return {**given, "__name__": "builtins", SOURCE_NAME: source}
+
+
+def load_function(source: str, name: str, helpers: Mapping[str, object]) -> Callable[..., Any]:
+    namespace = namespace_for(source, helpers)
+    # So that tracebacks show the program's lines.
+    linecache.cache[FILENAME] = (len(source), None, source.splitlines(keepends=True), FILENAME)
+    exec(compile(source, FILENAME, "exec", dont_inherit=True), namespace)
+    function: Callable[..., Any] | None = namespace.get(name)
+    if not callable(function):
+        raise Rejected(Status.NO_CODE, f"the program defines no function {name!r}")
+    return function
+
+
+def standalone(source: str) -> str:
+    """The program with the imports that it took for granted."""
+    lines = source.splitlines(keepends=True)
+    missing = [
+        statement + "\n"
+        for name, statement in IMPORTS.items()
+        if re.search(rf"(?<![\w.]){name}\b", source) and statement + "\n" not in lines
+    ]
+    if not missing:
+        return source
+    body = ast.parse(source).body
+    futures = [node for node in body if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
+    at = futures[-1].end_lineno if futures else 0
+    gap = [] if isinstance(body[0], ast.Import | ast.ImportFrom) else ["\n\n"]
+    return "".join([*lines[:at], *missing, *gap, *lines[at:]])

@@ -1,0 +1,191 @@
+"""One pass over a program's syntax tree, for what the rules need and for its fingerprint."""
+
+import ast
+import hashlib
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+from funsearch.errors import Rejected, Status
+
+MAX_PROGRAM_LENGTH = 64_000
+
+_FUNCTIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda}
+_COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
+# With any of these, a program's behaviour can depend on how its variables are spelled.
+_REFLECTIVE = {"eval", "exec", "locals", "globals", "vars", "dir", "__name__", "__code__", "__globals__"}
+_KEEPS_SPELLING = {ast.ClassDef, ast.Global, ast.Nonlocal, ast.Match}
+
+
+@dataclass(eq=False)
+class _Scope:
+    parent: "_Scope | None"
+    is_comprehension: bool = False
+    bound: set[str] = field(default_factory=set)
+
+    def owner(self, name: str) -> "_Scope":
+        scope = self
+        while name not in scope.bound and scope.parent:
+            scope = scope.parent
+        return scope
+
+
+def parse(source: str) -> ast.Module:
+    """The syntax tree, or `Rejected`. Safe on any text."""
+    if len(source) > MAX_PROGRAM_LENGTH:
+        raise Rejected(Status.TOO_LONG, f"the program is over {MAX_PROGRAM_LENGTH:,} characters long")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except SyntaxError as error:
+        raise Rejected(Status.SYNTAX_ERROR, f"line {error.lineno}: {error.msg}") from None
+    except (RecursionError, MemoryError):
+        raise Rejected(Status.SYNTAX_ERROR, "the program is nested too deeply") from None
+    except ValueError as error:
+        raise Rejected(Status.SYNTAX_ERROR, str(error)) from None
+
+
+class Scan:
+    """What one top-level statement defines and uses."""
+
+    def __init__(self, statement: ast.stmt) -> None:
+        self.attributes: set[str] = set()
+        self.assigned_attributes: list[ast.Attribute] = []
+        self.imports: set[str] = set()
+        """Dotted names: `from a import b` gives `a.b`."""
+        self.strings: set[str] = set()
+        self.spelled: set[str] = set()
+        """Names that cannot be changed on their own: imports and keyword arguments."""
+        self.keeps_spelling = False
+        self._module = _Scope(None)
+        self._tokens: list[Any] = []
+        self._variables: list[tuple[int, _Scope, str]] = []
+        self._walk(statement)
+        self.defines = self._module.bound
+        self._variables = [(at, scope.owner(name), name) for at, scope, name in self._variables]
+        self.globals = {name for _, scope, name in self._variables if scope is self._module}
+        """Every global or builtin name that it mentions."""
+        self.keeps_spelling |= not _REFLECTIVE.isdisjoint(self.globals | self.attributes)
+
+    def rename_global(self, old: str, new: str) -> None:
+        for names in (self.defines, self.globals):
+            names.remove(old)
+            names.add(new)
+        self._variables = [
+            (at, scope, new if name == old and scope is self._module else name)
+            for at, scope, name in self._variables
+        ]
+
+    def _walk(self, statement: ast.stmt) -> None:
+        # A stack, since a long sum is a tree too deep for recursion. Common nodes come first.
+        tokens, variables = self._tokens, self._variables
+        stack: list[tuple[Any, _Scope]] = [(statement, self._module)]
+        while stack:
+            node, scope = stack.pop()
+            kind = type(node)
+            if kind is ast.Name:
+                if type(node.ctx) is not ast.Load:
+                    scope.bound.add(node.id)
+                variables.append((len(tokens), scope, node.id))
+                tokens.append(None)
+            elif kind is ast.Constant:
+                value = node.value
+                if type(value) is str:
+                    self.strings.add(value)
+                # `repr` refuses huge integers, and `hex` does not.
+                tokens.append(hex(value) if type(value) is int else ascii(value))
+            elif kind is ast.BinOp:
+                tokens.append(type(node.op).__name__)
+                stack += (node.right, scope), (node.left, scope)
+            elif kind is list:
+                parts = [(part, scope) for part in reversed(node) if not _is_docstring(part)]
+                tokens.append(f"[{len(parts)}")
+                stack += parts
+            elif isinstance(node, ast.AST):
+                tokens.append(kind.__name__)
+                stack += reversed(self._parts(node, scope))
+            else:
+                tokens.append(f".{node}")
+
+    def _parts(self, node: Any, scope: _Scope) -> list[tuple[Any, _Scope]]:
+        """A node's children, each with the scope in which it is evaluated."""
+        kind = type(node)
+        if kind in _FUNCTIONS:
+            return self._function_parts(node, scope)
+        if kind in _COMPREHENSIONS:
+            inner = _Scope(scope, is_comprehension=True)
+            first, *others = node.generators
+            result = [node.key, node.value] if kind is ast.DictComp else node.elt
+            return [(first.iter, scope), ([first.target, first.ifs, others, result], inner)]
+        if kind is ast.NamedExpr:
+            outer = scope
+            while outer.is_comprehension and outer.parent:
+                outer = outer.parent
+            return [(node.target, outer), (node.value, scope)]
+        if kind is ast.Attribute:
+            self.attributes.add(node.attr)
+            if type(node.ctx) is not ast.Load:
+                self.assigned_attributes.append(node)
+        elif kind is ast.keyword and node.arg:
+            self.spelled.add(node.arg)
+        elif kind is ast.Import or kind is ast.ImportFrom:
+            prefix = f"{node.module}." if kind is ast.ImportFrom else ""
+            self.imports.update(prefix + alias.name for alias in node.names)
+            self._bind_as_spelled(
+                scope, *((alias.asname or alias.name).split(".")[0] for alias in node.names)
+            )
+        elif kind is ast.ExceptHandler and node.name:
+            return [(node.type, scope), (ast.Name(node.name, ast.Store()), scope), (node.body, scope)]
+        elif kind is ast.Call:
+            self.keeps_spelling |= any(word.arg is None for word in node.keywords)
+        elif kind in _KEEPS_SPELLING:
+            self.keeps_spelling = True
+            if kind is ast.ClassDef:
+                self._bind_as_spelled(scope, node.name)
+                outside = [node.name, node.decorator_list, node.bases, node.keywords]
+                return [(outside, scope), (node.body, _Scope(scope))]
+            if kind is ast.Global:
+                return [([ast.Name(name, ast.Load()) for name in node.names], self._module)]
+        return [(getattr(node, name), scope) for name in node._fields if name != "ctx"]
+
+    def _function_parts(self, node: Any, scope: _Scope) -> list[tuple[Any, _Scope]]:
+        given = node.args
+        groups = [given.posonlyargs, given.args, [given.vararg], given.kwonlyargs, [given.kwarg]]
+        parameters = [[ast.Name(each.arg, ast.Store()) for each in group if each] for group in groups]
+        # Annotations are evaluated, and a wrong one fails the program, so they count.
+        annotations = [each.annotation for group in groups for each in group if each]
+        outside = [given.defaults, given.kw_defaults, annotations]
+        if not isinstance(node, ast.Lambda):
+            outside += [node.returns, node.decorator_list, ast.Name(node.name, ast.Store())]
+        return [(outside, scope), ([parameters, node.body], _Scope(scope))]
+
+    def _bind_as_spelled(self, scope: _Scope, *names: str) -> None:
+        scope.bound.update(names)
+        self.spelled.update(names)
+
+
+def fingerprint(scans: list[Scan], given: frozenset[str]) -> int:
+    """A hash that ignores names, comments and layout. `given` are the global names that mean something."""
+    defined = {name for scan in scans for name in scan.defines} - given
+    spelled = {name for scan in scans for name in scan.spelled}
+    keep_all = any(scan.keeps_spelling for scan in scans)
+    numbers: dict[tuple[_Scope | None, str], str] = {}
+    digest = hashlib.blake2b(digest_size=8)
+    for scan in scans:
+        tokens = scan._tokens
+        for at, scope, name in scan._variables:
+            is_global = scope.parent is None
+            if keep_all or name in spelled or (is_global and name not in defined):
+                tokens[at] = f"${name}"
+            else:
+                tokens[at] = numbers.setdefault((None if is_global else scope, name), f"#{len(numbers)}")
+        digest.update("\0".join(tokens).encode())
+    return int.from_bytes(digest.digest(), signed=True)
+
+
+def scan_all(tree: ast.Module) -> list[Scan]:
+    return [Scan(statement) for statement in tree.body if not _is_docstring(statement)]
+
+
+def _is_docstring(node: object) -> bool:
+    return type(node) is ast.Expr and type(node.value) is ast.Constant

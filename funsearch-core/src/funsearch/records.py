@@ -1,0 +1,188 @@
+"""Plain, frozen data that passes between the layers, and to and from plugins."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from funsearch.errors import Status
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """What the model is shown of a problem, and what its programs may use."""
+
+    task: str
+    """The task, and how the evolved function is used."""
+    seed: Callable[..., object] | str
+    """The first program: a function, or source text whose last function is the one to evolve."""
+    instances: Sequence[str] = ("",)
+    """The instances used when the user names none. The empty one takes every parameter's default."""
+    helpers: Mapping[str, object] = field(default_factory=dict)
+    """Names that programs see, beside `np`, `math` and `itertools`."""
+    sealed: bool = False
+    """Whether to reject programs that could look behind their arguments, as online problems must."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a worker needs to load a problem, on this machine or another."""
+
+    problem: str
+    """An installed name, or the path of a `.py` file."""
+    instances: tuple[str, ...] = ()
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Copies of the files that the problem and its instances were read from, by the name given."""
+    readable: tuple[str, ...] = ()
+    """Files and folders that the user lets programs read."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one program may use, over all the instances."""
+
+    seconds: float = 30.0
+    memory: int = 2 * 2**30
+    confined: bool = True
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The result of scoring one program."""
+
+    status: Status
+    score: float | None = None
+    """The mean of `scores`."""
+    scores: tuple[float, ...] = ()
+    """One for each instance, in the run's order: the program's signature."""
+    error: str | None = None
+    """One line saying why there is no score."""
+    traceback: str | None = None
+    seconds: float = 0.0
+    """Wall time from the fork to the verified score."""
+    behaviour: int | None = None
+    """A hash of the solutions, equal for programs that build the very same ones."""
+    solutions: bytes | None = None
+    """The list of solutions as `funsearch.wire` encodes it, if it was asked for."""
+    efforts: tuple[tuple[float, int], ...] = ()
+    """For each instance, the seconds taken and the solution's size in bytes."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a backend is asked for."""
+
+    prompt: str
+    n: int
+    """The most completions wanted. A backend may give fewer, and is asked again for the rest."""
+    max_tokens: int
+    """The most tokens in each completion. Budgets hold only if the backend keeps to it."""
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Response:
+    """What a backend answers. Leave a figure None if it is not known."""
+
+    texts: Sequence[str]
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    """In USD. If None, it is worked out from the tokens and the price."""
+
+
+@dataclass(frozen=True)
+class Price:
+    """USD for a million tokens."""
+
+    input: float
+    output: float
+
+    def of(self, input_tokens: int, output_tokens: int) -> float:
+        return (self.input * input_tokens + self.output * output_tokens) / 1e6
+
+
+@dataclass(frozen=True)
+class Backend:
+    """A way to reach one model. The fields after `complete` are defaults that the user's settings replace."""
+
+    complete: Callable[[Request], Response]
+    """Called from up to `concurrency` threads at once. Raises `ModelError` or a subclass, and never retries."""
+    chat: bool = True
+    """True for instructions and a reply, False for the raw continuation of source code."""
+    price: Price | None = None
+    concurrency: int = 8
+    max_tokens: int = 4096
+    samples_per_prompt: int = 4
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A stored seed, model completion or tuner result."""
+
+    id: int
+    origin: str
+    """`seed`, `model` or `tuner`."""
+    parents: tuple[int, ...]
+    island: int | None
+    """None for a seed, which joins every island."""
+    model: str | None
+    status: str
+    score: float | None
+    code: str | None
+    error: str | None
+    scores: tuple[float, ...]
+    duplicate_of: int | None
+    number: int
+    """How many model completions the run had when this was stored, itself included."""
+    at: float
+    """Seconds into the run."""
+    seconds: float
+    """How long scoring took."""
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    """What one model has given and cost."""
+
+    name: str
+    samples: int
+    valid: int
+    """Samples with a score, duplicates of such samples included."""
+    improvements: int
+    """Samples that beat the best of their parents."""
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    """None if the price is not known."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Where a run stands."""
+
+    directory: str
+    problem: str
+    instances: tuple[str, ...]
+    samples: int
+    """Model completions, over all resumes."""
+    best_score: float | None
+    best_id: int | None
+    seed_score: float | None
+    verified: bool
+    """False if the scores are reported by a spec from inside the sandbox."""
+    references: Mapping[str, float]
+    """Published scores for these instances, such as the best known."""
+    cost: float | None
+    """USD for the requests that were answered. None if a model's price is not known."""
+    unsettled_cost: float
+    """The most that requests in flight, or never answered, can have cost on top."""
+    seconds: float
+    outcomes: Mapping[str, int]
+    """Model completions by status."""
+    tuned: int
+    """Results of the tuner."""
+    models: tuple[ModelSummary, ...]
+    stopped_by: str | None
+    """The limit or event that ended the run. None while it goes on, or after it was killed."""
+    fresh: Mapping[str, Any] | None
+    """The best program on instances that the search never saw, if the problem has such."""

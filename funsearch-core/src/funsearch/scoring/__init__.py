@@ -1,0 +1,1 @@
+"""Scoring programs: a pool of workers, each a fork server that runs one confined child for each program."""

@@ -1,0 +1,45 @@
+"""What a worker can be asked to do, and the small interface that every pool of workers offers."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from funsearch.plugins.problem import Problem
+from funsearch.scoring.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What a job's handler works with, in the fork server."""
+
+    problem: Problem
+    sandbox: Sandbox
+
+
+@dataclass(frozen=True)
+class Job:
+    handler: str
+    """`module:function`, called in the fork server as `function(bench, **arguments)`."""
+    arguments: Mapping[str, Any]
+    """These and the handler's result are data that `funsearch.wire` can carry."""
+    seconds: float
+    """How long the job may take by its own limits. A server that takes much longer is killed."""
+    background: bool = False
+    """Background jobs run in servers of their own at the lowest priority, so others never wait for them."""
+
+
+class WorkerLost(Exception):
+    """Every server that took this job died or hung, so the job is the likely cause."""
+
+
+class Pool(Protocol):
+    @property
+    def size(self) -> int:
+        """How many jobs can run at once, now. As many background jobs can run beside them."""
+
+    def submit(self, job: Job) -> Future[Any]:
+        """The future fails with `WorkerLost`, or with a `FunSearchError` if the pool cannot go on."""
+
+    def close(self) -> None:
+        """Stop at once, leaving no process behind."""

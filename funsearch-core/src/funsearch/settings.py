@@ -1,0 +1,182 @@
+"""Every setting of a run, with its default and meaning. Options and the TOML file both end up here."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+import tomli
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from funsearch.errors import UsageError
+from funsearch.files import read_text
+from funsearch.records import Limits
+
+LOCAL_MODEL = "local"
+_SECONDS = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_BYTES = {"": 1, "b": 1} | {p + s: 1024 ** (i + 1) for i, p in enumerate("kmgt") for s in ("", "b", "ib")}
+_SECRET_NAME = re.compile(
+    r"key|secret|password|credential|authorization|(?<![a-z])token(?!s|_)", re.IGNORECASE
+)
+
+
+def _quantity(value: object, units: Mapping[str, float], example: str) -> object:
+    if not isinstance(value, str):
+        return value
+    parts = re.findall(r"(\d+(?:\.\d+)?|\.\d+)([a-z]*)", text := value.lower().replace(" ", "")[:50])
+    if not parts or "".join(map("".join, parts)) != text or any(unit not in units for _, unit in parts):
+        raise ValueError(f"expected something like {example}")
+    return sum(float(number) * units[unit] for number, unit in parts)
+
+
+def _size(value: object) -> object:
+    size = _quantity(value, _BYTES, "500MB or 2GB")
+    if isinstance(size, int | float) and not 2**24 <= size <= 2**50:
+        raise ValueError("expected at least 16MB, written like 500MB or 2GB")
+    return int(size) if isinstance(size, float) else size
+
+
+Duration = Annotated[
+    float, BeforeValidator(lambda value: _quantity(value, _SECONDS, "90s, 5m or 8h")), Field(gt=0, le=1e9)
+]
+Size = Annotated[int, BeforeValidator(_size)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], source: str = "") -> Self:
+        """Validate, raising `UsageError` with the key at fault."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
+            if first["type"] == "extra_forbidden":
+                raise UsageError(f"{source}unknown setting {key!r}") from None
+            # An address or an option may hold the very key that is being refused.
+            shown = "" if key.endswith(("api_base", "options", "_env")) else f" = {first['input']!r:.60}"
+            message = first["msg"].removeprefix("Value error, ")
+            raise UsageError(f"{source}{key}{shown}: {message[0].lower()}{message[1:]}") from None
+
+
+class ModelSettings(_Table):
+    """One model's settings. Those left None take the backend's defaults."""
+
+    name: str = Field(
+        min_length=1, description="`local`, a GGUF file, or a litellm name such as `openai/gpt-5`."
+    )
+    api_base: str | None = Field(None, description="The address of an OpenAI-compatible server.")
+    api_key_env: str | None = Field(
+        None, pattern=r"^[A-Z_][A-Z0-9_]*$", description="The environment variable that holds the key."
+    )
+    chat: bool | None = Field(
+        None, description="Chat, or raw completion. Chat by default, except for `local`."
+    )
+    concurrency: int | None = Field(None, ge=1, le=1024, description="Requests at once. 8; 1 for `local`.")
+    samples_per_prompt: int | None = Field(None, ge=1, le=128, description="Completions for each prompt. 4.")
+    max_tokens: int | None = Field(
+        None, ge=1, description="The most tokens in a completion. 4096 for litellm."
+    )
+    temperature: float | None = Field(None, ge=0, description="Sampling temperature. The provider's own.")
+    request_timeout: Duration = Field(600, description="How long to wait for an answer.")
+    requests_per_minute: float | None = Field(None, gt=0, description="The most requests in any minute.")
+    input_price: float | None = Field(None, ge=0, description="USD for a million prompt tokens.")
+    output_price: float | None = Field(None, ge=0, description="USD for a million completion tokens.")
+    options: dict[str, Any] = Field({}, description="Passed to the backend, such as `reasoning_effort`.")
+
+    @field_validator("api_base")
+    @classmethod
+    def _plain_address(cls, address: str | None) -> str | None:
+        if address is not None:
+            parts = urlsplit(address)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("expected an address such as http://localhost:8000/v1")
+            if parts.username or parts.password or _SECRET_NAME.search(parts.query):
+                raise ValueError(
+                    "the address is stored with the run, so put the key in an environment variable"
+                )
+        return address
+
+    @field_validator("options")
+    @classmethod
+    def _no_secrets(cls, options: dict[str, Any]) -> dict[str, Any]:
+        for key, value in options.items():
+            if isinstance(value, dict):
+                cls._no_secrets(value)
+            elif _SECRET_NAME.search(key):
+                raise ValueError(f"options are stored with the run, so give {key} in an environment variable")
+        return options
+
+
+class ScoringSettings(_Table):
+    """How programs are run."""
+
+    workers: int | None = Field(
+        None, ge=1, le=1024, description="Programs scored at once. One for each core."
+    )
+    timeout: Duration = Field(30, description="Wall time for one program, over all instances.")
+    memory: Size = Field(2 * 2**30, description="Memory for one program.")
+    readable: tuple[str, ...] = Field((), description="Files and folders that the sandbox may read.")
+    scheduler: str | None = Field(None, description="A Dask scheduler whose workers do the scoring.")
+    unconfined: bool = Field(False, description="Run programs with no sandbox. Never kept for a resume.")
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.timeout, self.memory, confined=not self.unconfined)
+
+
+class Settings(ScoringSettings):
+    """The settings of a search."""
+
+    models: tuple[ModelSettings, ...] = Field((), description="The models, as `[[models]]` tables. `local`.")
+    samples: int | None = Field(None, ge=0, description="Stop at this many completions, resumes included.")
+    time: Duration | None = Field(None, description="Stop after this long. Each resume gets as long again.")
+    max_cost: float | None = Field(
+        None, ge=0, description="Never spend more USD than this, resumes included."
+    )
+    max_total_tokens: int | None = Field(None, ge=1, description="Never use more tokens than this.")
+    target: float | None = Field(None, description="Stop once a program scores this much.")
+    patience: int | None = Field(None, ge=1, description="Stop after this many samples without a new best.")
+    outage: Duration | None = Field(
+        None,
+        description="Stop when no model has answered for this long. The run's age, from 1 to 30 minutes.",
+    )
+    seed: int | None = Field(None, ge=0, lt=2**63, description="Seeds the search's choices. Drawn at random.")
+    preset: Literal["default", "paper"] = Field(
+        "default", description="`paper` gives the paper's selection, resets and prompt, with no tuning."
+    )
+    tune: bool | None = Field(None, description="Tune promising programs. On, except with the paper preset.")
+    islands: int = Field(10, ge=1, le=10_000, description="The number of islands.")
+    parents: int = Field(
+        2, ge=0, le=16, description="Programs in a prompt. With 0, always the seed: best-of-N."
+    )
+    reset_every: int | None = Field(
+        None, ge=1, description="Samples between resets. Grows with the run; 10,000 with the paper preset."
+    )
+    cluster_temperature: float = Field(0.1, gt=0, description="T0 of the paper preset's softmax.")
+    cluster_period: int = Field(30_000, ge=1, description="N, the period of the paper preset's temperature.")
+    drop_behind: float | None = Field(
+        None,
+        gt=0,
+        description="Skip the dearer instances if a cheap one scores this fraction below the best program's.",
+    )
+    instructions: str = Field("", max_length=100_000, description="Added to the task in every prompt.")
+    template: str | None = Field(None, max_length=100_000, description="Replaces the prompt's template.")
+
+
+def read_config(path: str | Path) -> dict[str, Any]:
+    """A TOML file's settings. Keys may be written with dashes, like the options."""
+
+    def plain_keys(table: dict[str, Any]) -> dict[str, Any]:
+        return {key.replace("-", "_").lower(): value for key, value in table.items()}
+
+    try:
+        values = plain_keys(tomli.loads(read_text(path, 2**20)))
+    except (tomli.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    if isinstance(values.get("models"), list):
+        values["models"] = [plain_keys(each) if isinstance(each, dict) else each for each in values["models"]]
+    return values
