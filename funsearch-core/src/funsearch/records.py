@@ -21,6 +21,8 @@ class Skeleton:
     """Names that programs see, beside `np`, `math` and `itertools`."""
     sealed: bool = False
     """Whether to reject programs that could look behind their arguments, as online problems must."""
+    code: str = ""
+    """Source shown above the programs, such as the solver that calls them. It is only shown, never run."""
 
 
 @dataclass(frozen=True)

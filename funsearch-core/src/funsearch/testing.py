@@ -1,0 +1,178 @@
+"""The conformance check that every problem plugin should pass. Call `check_problem` from a test."""
+
+import copy
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from funsearch import wire
+from funsearch.api.workers import open_problem
+from funsearch.errors import FunSearchError, InvalidSolution, Rejected
+from funsearch.plugins.problem import Instance, Problem
+from funsearch.program.rules import check
+from funsearch.records import Limits, Outcome
+from funsearch.scoring.jobs import Bench, Job, Pool, WorkerLost
+from funsearch.scoring.pool import LocalPool
+from funsearch.scoring.score import outcome_of, scoring_job
+
+__all__ = ["check_problem"]
+
+_LIMITS = Limits(seconds=120)
+_NEVER_SOLUTIONS = (None, "no solution", {"no": "solution"}, [[None, "no"], [{}]], np.full((2, 2, 2), np.nan))
+_NEVER_NUMBERS = (math.nan, "seven", None, [[], {}])
+_ODD_NUMBERS = (-1, 0.5, 10**6, 2**31, 2**62, -(2**62), 2**70, math.inf)
+
+
+def check_problem(problem: str | Path, instance: str | None = None) -> float:
+    """Check an installed problem or a `.py` file in the real sandbox, and return the seed's score.
+
+    Raises `AssertionError` naming the faults. Without `instance`, the problem's own are used.
+    """
+    try:
+        loaded = open_problem(problem, () if instance is None else instance)
+        _check_prompts(loaded)
+        with closing(LocalPool(loaded, _LIMITS, 1)) as pool:
+            first = _score_seed(loaded, pool)
+        # In another worker, so that what differs between processes shows too.
+        with closing(LocalPool(loaded, _LIMITS, 1)) as pool:
+            second = _score_seed(loaded, pool)
+            _require(first.behaviour == second.behaviour, "the seed built different solutions in two runs")
+            _require(first.scores == second.scores, f"the seed scored {first.scores}, then {second.scores}")
+            solutions = wire.decode(first.solutions or b"")
+            for at, solution in enumerate(solutions if loaded.verified else ()):
+                _check_solution_file(loaded, loaded.instances[at], solution, first.scores[at])
+                _check_optional_hooks(loaded, loaded.instances[at], solution)
+                faults = list(_faults_on_damage(pool, at, solution))
+                _require(not faults, "damaged solutions must raise InvalidSolution:\n" + "\n".join(faults))
+    except FunSearchError as error:
+        raise AssertionError(str(error)) from error
+    assert first.score is not None
+    return first.score
+
+
+def _require(condition: object, fault: str) -> None:
+    if not condition:
+        raise AssertionError(fault)
+
+
+def _check_prompts(problem: Problem) -> None:
+    _require(problem.skeleton.task.strip(), "the skeleton's task is empty, so the model is told nothing")
+    try:
+        check(problem.seed, problem.rules)
+    except Rejected as error:
+        raise AssertionError(f"the seed breaks the rules for programs: {error}") from None
+
+
+def _score_seed(problem: Problem, pool: Pool) -> Outcome:
+    outcome = outcome_of(pool.submit(scoring_job(problem.seed, _LIMITS, keep_from=None)))
+    _require(outcome.score is not None, f"the seed failed: {outcome.error}\n{outcome.traceback or ''}")
+    return outcome
+
+
+def _check_solution_file(problem: Problem, instance: Instance, solution: Any, score: float) -> None:
+    text = problem.write_solution(copy.deepcopy(solution), instance)
+    try:
+        again = problem.evaluate(problem.read_solution(text, instance), instance)
+    except InvalidSolution as error:
+        raise AssertionError(f"the seed's solution is invalid once written and read back: {error}") from None
+    _require(again == score, f"the seed's solution scores {score}, but {again} once written and read back")
+
+
+def _check_optional_hooks(problem: Problem, instance: Instance, solution: Any) -> None:
+    _require(all(map(math.isfinite, problem.references().values())), "a reference is not a finite number")
+    for name, figure in problem.figures(copy.deepcopy(solution), instance).items():
+        _require(isinstance(figure, int | float | str), f"the figure {name!r} is not a plain number or text")
+    if (picture := problem.picture(copy.deepcopy(solution), instance)) is not None:
+        try:
+            root = ElementTree.fromstring(picture)
+        except (ElementTree.ParseError, TypeError) as error:
+            raise AssertionError(f"the picture is not an SVG document: {error}") from None
+        _require(root.tag.endswith("svg"), f"the picture is not an SVG document: it starts with <{root.tag}>")
+    if fresh := problem.fresh_task():
+        labels = Problem(fresh).task.instances
+        _require(instance.label not in labels, f"the fresh instance is {instance.label} itself")
+
+
+def _faults_on_damage(pool: Pool, at: int, solution: Any) -> Iterator[str]:
+    """Damage that may leave a valid solution, such as dropping an element, only must not crash `evaluate`."""
+
+    def judge(damaged: Any) -> float | str | None:
+        # In the worker, since a kernel that indexes out of bounds can kill its process.
+        job = Job(f"{__name__}:_evaluate", {"at": at, "solution": damaged}, _LIMITS.seconds)
+        try:
+            result: float | str | None = pool.submit(job).result()
+        except WorkerLost:
+            raise AssertionError(f"funsearch_evaluate crashed or hung on {damaged!r:.200}") from None
+        return result
+
+    for description, damaged, may_be_valid in _damaged(solution):
+        result = judge(damaged)
+        if isinstance(result, str):
+            yield f"- {description}: {result}"
+        elif result is not None and not may_be_valid:
+            yield f"- {description}: it scored {result:g}"
+    if _is_sequence(solution) and len(wire.encode(solution)) < 2**18:
+        few, many = (judge(_repeated(solution, times)) for times in (10, 20))
+        if isinstance(few, float) and isinstance(many, float) and many > few:
+            yield f"- the solution repeated 10 times scored {few:g}, and 20 times {many:g}"
+
+
+def _evaluate(bench: Bench, at: int, solution: Any) -> float | str | None:
+    """The score, None for an invalid solution, or the text of the plugin's fault."""
+    try:
+        return bench.problem.evaluate(solution, bench.problem.instances[at])
+    except InvalidSolution:
+        return None
+    except FunSearchError as error:
+        return str(error)
+
+
+def _damaged(solution: Any) -> Iterator[tuple[str, Any, bool]]:
+    """What was done, the result, and whether that could be a valid solution of some problem."""
+    for junk in _NEVER_SOLUTIONS:
+        could_be = isinstance(junk, str) and isinstance(solution, str)
+        yield f"{' '.join(repr(junk).split()):.40} as the solution", junk, could_be
+    for empty in ([], {}, [[]], 0, np.empty(0), np.empty((0, 0), np.int64)):
+        yield f"{empty!r} as the solution", empty, True
+    for value in (*_NEVER_NUMBERS, *_ODD_NUMBERS):
+        if (changed := _with_first_number(solution, value)) is not None:
+            yield f"its first number replaced by {value!r}", changed, value in _ODD_NUMBERS
+    if _is_sequence(solution):
+        yield "its last element dropped", solution[:-1], True
+        yield "every element twice", _repeated(solution, 2), True
+        yield "wrapped in a list", [solution], True
+    if isinstance(solution, dict):
+        for key in list(solution)[:8]:
+            yield f"{key!r} dropped", {name: solution[name] for name in solution if name != key}, True
+
+
+def _is_sequence(solution: Any) -> bool:
+    return isinstance(solution, list) or (isinstance(solution, np.ndarray) and solution.ndim > 0)
+
+
+def _repeated(solution: Any, times: int) -> Any:
+    return solution * times if isinstance(solution, list) else np.concatenate([solution] * times)
+
+
+def _with_first_number(solution: Any, value: object) -> Any:
+    """A copy with `value` for its first number, or None if it holds none. An array stays one if it can."""
+    if isinstance(solution, np.ndarray):
+        if not solution.size or not isinstance(value, int | float) or value == 2**70:
+            return _with_first_number(solution.tolist(), value)
+        array = solution.astype(np.result_type(solution, np.asarray(value)))
+        array.flat[0] = value
+        return array
+    if isinstance(solution, list | dict):
+        for key in solution if isinstance(solution, dict) else range(len(solution)):
+            is_number = isinstance(solution[key], int | float)
+            part = value if is_number else _with_first_number(solution[key], value)
+            if is_number or part is not None:
+                changed = solution.copy()
+                changed[key] = part
+                return changed
+    return None
