@@ -1,0 +1,66 @@
+"""The solver of `binpacking-histogram`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from funsearch import kit
+from funsearch_binpacking.instances import Sequence
+
+_KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.int64))
+
+
+def pack(candidate: Callable[..., Any], sequence: Sequence) -> NDArray[np.int32]:
+    """The bin of each item."""
+    counts = np.zeros(sequence.capacity + 1, np.int64)
+    shape, rooms = counts.shape, []
+    for item in sequence.sizes.data:
+        scores = candidate(item, counts.copy())
+        plain = type(scores) is np.ndarray and scores.dtype in _KERNEL_TYPES and scores.flags.carray
+        if not plain or scores.shape != shape:
+            scores = _mark_best(kit.numbers(scores, len(counts)), item, counts)
+        rooms.append(_place(scores, item, counts))
+    return _bins(np.array(rooms, np.int64), sequence.sizes, sequence.capacity)
+
+
+def _mark_best(scores: NDArray[Any], item: int, counts: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Scores with the same winner, for types that the kernel is not compiled for. A cast could make ties."""
+    available = np.append(item + counts[item:-1].nonzero()[0], len(counts) - 1)
+    marks = np.zeros(len(counts))
+    marks[available[scores[available].argmax()]] = 1
+    return marks
+
+
+@kit.kernel
+def _place(scores: NDArray[Any], item: int, counts: NDArray[np.int64]) -> int:
+    """Move a bin from the best room to what the item leaves of it, and return that room."""
+    capacity = best = len(counts) - 1
+    top = scores[capacity]
+    for room in range(capacity - 1, item - 1, -1):
+        score = scores[room]
+        # Going down, a tie replaces the best. NaN beats everything, as in `np.argmax`.
+        if (counts[room] > 0) & ((score >= top) | (score != score)):
+            best, top = room, score
+    counts[best] -= best < capacity
+    counts[best - item] += 1
+    return best
+
+
+@kit.kernel
+def _bins(rooms: NDArray[np.int64], sizes: NDArray[np.int64], capacity: int) -> NDArray[np.int32]:
+    """Number the bins. Those with equal room are alike, so each room keeps a stack of them."""
+    top = np.empty(capacity + 1, np.int32)
+    below, bins = np.empty(len(sizes), np.int32), np.empty(len(sizes), np.int32)
+    opened = 0
+    for at, room in enumerate(rooms):
+        if room == capacity:
+            chosen = opened
+            opened += 1
+        else:
+            chosen = top[room]
+            top[room] = below[chosen]
+        left = room - sizes[at]
+        below[chosen], top[left], bins[at] = top[left], chosen, chosen
+    return bins

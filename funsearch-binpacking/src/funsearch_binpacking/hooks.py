@@ -1,0 +1,78 @@
+"""The hooks that both problems share: everything but how a program is called."""
+
+from typing import Any
+
+import numpy as np
+
+from funsearch import hookimpl, kit
+from funsearch_binpacking import check, instances, picture, yardsticks
+from funsearch_binpacking.instances import Instance
+
+# Far from the small seeds that people type, so that a run on several of those never includes it.
+_FRESH_SEED_STEP = 1_000_003
+
+
+@hookimpl
+def funsearch_named_instances() -> dict[str, str]:
+    return instances.NAMED
+
+
+@hookimpl
+def funsearch_evaluate(solution: Any, instance: Instance) -> float:
+    return -sum(map(len, check.loads(solution, instance))) / len(instance.sequences)
+
+
+@hookimpl
+def funsearch_write_solution(solution: Any, instance: Instance, form: str | None) -> str | None:
+    if form is not None:
+        return None
+    # Only JSON can hold rows of different lengths.
+    ragged = len({len(row) for row in solution}) > 1
+    return kit.write_solution(solution if ragged else np.array(solution))
+
+
+@hookimpl
+def funsearch_references(instance: Instance) -> dict[str, float]:
+    totals = dict(yardsticks.totals(instance))
+    if paper := yardsticks.published_on(instance):
+        totals["FunSearch paper"] = round(totals["lower bound"] * (1 + paper.excess / 100))
+    return {name: -bins / len(instance.sequences) for name, bins in totals.items()}
+
+
+@hookimpl
+def funsearch_figures(solution: Any, instance: Instance) -> dict[str, str]:
+    totals = yardsticks.totals(instance)
+    used = {
+        "excess": sum(map(len, check.loads(solution, instance))),
+        "first fit's excess": totals["first fit"],
+        "best fit's excess": totals["best fit"],
+    }
+    figures = {name: f"{bins / totals['lower bound'] - 1:.2%}" for name, bins in used.items()}
+    if paper := yardsticks.published_on(instance):
+        figures["the paper's excess"] = f"{paper.excess:.2f}% on these very items ({paper.data})"
+    elif paper := yardsticks.published_like(instance):
+        figures["the paper's excess"] = f"{paper.excess:.2f}% on other items of this kind ({paper.data})"
+    if instance.scale > 1:
+        figures["units"] = f"programs see the file's numbers times {instance.scale:,}"
+    if instance.seed is None and any(map(_is_sorted, instance.sequences)):
+        figures["order"] = "the file's sizes are sorted; add shuffle=1 to the instance for a random order"
+    return figures
+
+
+@hookimpl
+def funsearch_fresh_instance(instance: Instance) -> str:
+    """New items where their distribution is known, and otherwise the file's items in a new order."""
+    seed = ((instance.seed or 0) + _FRESH_SEED_STEP) % (instances.MAX_SEED + 1)
+    if paper := yardsticks.published_on(instance) or yardsticks.published_like(instance):
+        return f"{paper.like},seed={seed}"
+    return f"{instance.origin},{'shuffle' if instance.origin.startswith('file=') else 'seed'}={seed}"
+
+
+@hookimpl
+def funsearch_picture(solution: Any, instance: Instance) -> str:
+    return picture.draw(instance.sequences, check.loads(solution, instance))
+
+
+def _is_sorted(sequence: instances.Sequence) -> bool:
+    steps = np.diff(sequence.sizes)
+    return bool(steps.any() and (steps.min() >= 0 or steps.max() <= 0))

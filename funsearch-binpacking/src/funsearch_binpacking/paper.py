@@ -1,0 +1,52 @@
+"""Online bin packing as in the FunSearch paper: score every bin that the item fits in."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from funsearch import Skeleton, hookimpl, kit
+from funsearch_binpacking import instances
+from funsearch_binpacking.hooks import *  # noqa: F403
+from funsearch_binpacking.instances import Instance
+
+TASK = """\
+Pack items into as few bins of equal capacity as possible. The items arrive one at a time, and each must be
+placed for good before the next is seen. There are as many bins as items, all empty at first.
+`priority` is called once for each item. `item` is its size, an integer. `bins` is an integer array of the room
+left in every bin that the item fits in, empty bins included, in the bins' order. It returns an array with a
+score for each of those bins, and the item goes into the bin with the highest score, the first on a tie.
+The score of the program is minus the mean number of bins used."""
+
+
+def priority(item: int, bins: np.ndarray) -> np.ndarray:
+    """Returns the priority with which we want to add `item` to each bin."""
+    return -(bins - item)
+
+
+@hookimpl
+def funsearch_skeleton() -> Skeleton:
+    return Skeleton(task=TASK, seed=priority, instances=("weibull-5k",), sealed=True)
+
+
+@hookimpl
+def funsearch_instance(parameters: kit.Parameters) -> Instance:
+    return instances.from_parameters(parameters)
+
+
+@hookimpl
+def funsearch_warm_up(instance: Instance) -> None:
+    from funsearch_binpacking import general, tables
+
+    instance.distinct_sizes  # noqa: B018 (cached, so that no child has to work it out)
+    small = instances.generate("uniform", items=20, count=1, seed=0)
+    general.pack(priority, small.sequences[0])
+    tables.warm_up(small)
+
+
+@hookimpl
+def funsearch_solve(candidate: Callable[..., Any], instance: Instance) -> list[NDArray[np.int32]]:
+    from funsearch_binpacking import general, tables
+
+    return tables.pack(candidate, instance) or [general.pack(candidate, each) for each in instance.sequences]

@@ -1,0 +1,50 @@
+"""The fill levels of a packing's bins."""
+
+from html import escape
+
+import numpy as np
+from numpy.typing import NDArray
+
+from funsearch_binpacking.instances import Sequence
+
+_MOST_SEQUENCES = 5
+_MOST_COLUMNS = 300
+_WIDTH, _HEIGHT, _CAPTION, _GAP = 600, 70, 18, 12
+_FILLED, _EMPTY, _TEXT = "#2f7ed8", "#f28e2b", "#808080"
+
+
+def draw(sequences: tuple[Sequence, ...], loads: list[NDArray[np.float64]]) -> str:
+    """A strip for each of the first sequences, with its bins from left to right in the order of their numbers."""
+    shown = min(len(sequences), _MOST_SEQUENCES)
+    step = _CAPTION + _HEIGHT + _GAP
+    strips = "".join(
+        f'<g transform="translate(0 {at * step})">{_strip(sequences[at], loads[at])}</g>'
+        for at in range(shown)
+    )
+    legend = f'<tspan fill="{_FILLED}">■</tspan> filled <tspan fill="{_EMPTY}">■</tspan> left empty'
+    if shown < len(sequences):
+        legend += f" · the first {shown} of {len(sequences)} sequences"
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {shown * step + _CAPTION}" '
+        f'font-family="sans-serif" font-size="12" fill="{_TEXT}">'
+        f'{strips}<text y="{shown * step + 10}">{legend}</text></svg>'
+    )
+
+
+def _strip(sequence: Sequence, loads: NDArray[np.float64]) -> str:
+    groups = np.array_split(loads, min(len(loads), _MOST_COLUMNS))
+    name = "".join(filter(str.isprintable, sequence.name[:24]))
+    full = np.count_nonzero(loads == sequence.capacity)
+    caption = (
+        f"Sequence {name}: {len(loads):,} bins, {full:,} of them full; lower bound {sequence.lower_bound:,}"
+    )
+    if len(groups) < len(loads):
+        caption += f"; a column averages about {len(loads) / len(groups):.0f}"
+    outline = "".join(
+        f"V{1000 - round(1000 * group.mean() / sequence.capacity)}h{len(group)}" for group in groups
+    )
+    return (
+        f'<text y="12">{escape(caption)}</text>'
+        f'<g transform="translate(0 {_CAPTION}) scale({_WIDTH / len(loads):.6g} {_HEIGHT / 1000})">'
+        f'<path d="M0 0{outline}V0z" fill="{_EMPTY}"/><path d="M0 1000{outline}V1000z" fill="{_FILLED}"/></g>'
+    )
