@@ -115,6 +115,8 @@ class Backend:
     concurrency: int = 8
     max_tokens: int = 4096
     samples_per_prompt: int = 4
+    cores: int = 0
+    """How many of this machine's cores the model keeps busy. The tuner leaves them alone."""
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,9 @@ class ModelSettings(_Table):
     requests_per_minute: float | None = Field(None, gt=0, description="The most requests in any minute.")
     input_price: float | None = Field(None, ge=0, description="USD for a million prompt tokens.")
     output_price: float | None = Field(None, ge=0, description="USD for a million completion tokens.")
+    threads: int | None = Field(
+        None, ge=1, le=1024, description="Cores for a model on this machine. All, or half while tuning."
+    )
     options: dict[str, Any] = Field({}, description="Passed to the backend, such as `reasoning_effort`.")
 
     @field_validator("api_base")
@@ -165,6 +168,10 @@ class Settings(ScoringSettings):
     )
     instructions: str = Field("", max_length=100_000, description="Added to the task in every prompt.")
     template: str | None = Field(None, max_length=100_000, description="Replaces the prompt's template.")
+
+    @property
+    def tunes(self) -> bool:
+        return self.preset != "paper" if self.tune is None else self.tune
 
 
 def read_config(path: str | Path) -> dict[str, Any]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from funsearch.cli import checking, plugins
+from funsearch.cli import checking, doctor, plugins, reading, searching
 from funsearch.cli.printing import plain
+from funsearch.cli.progress import show_notes
 from funsearch.errors import FunSearchError, UsageError
 
 
@@ -32,8 +33,9 @@ class _Group(click.Group):
 @click.version_option(package_name="funsearch-core", prog_name="funsearch")
 def main() -> None:
     """Search for constructions and heuristics with a language model. Every score is verified."""
+    show_notes()
 
 
-for _module in (plugins, checking):
+for _module in (plugins, doctor, searching, reading, checking):
     for _command in _module.COMMANDS:
         main.add_command(_command)

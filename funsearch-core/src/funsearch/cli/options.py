@@ -34,6 +34,10 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print the result
 instances = click.option(
     "-i", "--instance", "instances", multiple=True, help="key=value,key=value or a name. May be repeated."
 )
+api_base = click.option("--api-base", metavar="URL", help="The address of an OpenAI-compatible server.")
+config = click.option(
+    "--config", type=click.Path(), metavar="FILE.toml", help="Read settings from this file."
+)
 scoring = together(
     click.option("--workers", type=int, metavar="N", help="Programs run at once.  [default: one a core]"),
     click.option("--timeout", metavar="30s", help="Wall time for one program."),

@@ -49,6 +49,7 @@ class Scan:
     """What one top-level statement defines and uses."""
 
     def __init__(self, statement: ast.stmt) -> None:
+        self.node = statement
         self.attributes: set[str] = set()
         self.assigned_attributes: list[ast.Attribute] = []
         self.imports: set[str] = set()

@@ -50,6 +50,7 @@ def _prepare(task: Task, limits: Limits, requests: BinaryIO) -> Bench:
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
     problem = Problem(task)
+    problem.settle()
     _warm_up(problem, limits.seconds)
     if caching := sys.modules.get("numba.core.caching"):
         # The cache is pickled, so children may not write it. They must still be able to compile.

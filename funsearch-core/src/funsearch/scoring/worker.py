@@ -103,5 +103,6 @@ def _spawn() -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=environment,
-        start_new_session=True,  # Ctrl-C is for the coordinator to handle.
+        # Ctrl-C is for the coordinator. A new session would be scheduled apart, and `nice` would do nothing.
+        process_group=0,
     )

@@ -1,0 +1,64 @@
+"""Putting a run's settings together: what was stored, then the file, then the arguments."""
+
+import logging
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from funsearch.api.models import ModelFunction, Models, is_free, model_tables
+from funsearch.errors import UsageError
+from funsearch.settings import ModelSettings, Settings, read_config
+
+log = logging.getLogger("funsearch")
+DEFAULT_SAMPLES = 200
+DEFAULT_LOCAL_SECONDS = 100
+_MODEL_KEYS = ModelSettings.model_fields.keys() - {"name"}
+# A target may never be reached, so it does not bound what a run spends.
+_BOUNDS = ("samples", "time", "max_cost", "max_total_tokens", "patience")
+
+
+def configure(
+    stored: Mapping[str, Any], config: str | Path | None, model: Models | None, given: Mapping[str, Any]
+) -> tuple[Settings, dict[str, ModelFunction]]:
+    """The settings, and the models that are plain functions. A model's key at the top applies to all models."""
+    from_file = {} if config is None else read_config(config)
+    model = from_file.pop("model", None) if model is None or model == () else model
+    from_file.pop("model", None)
+    shared = {key: value for key, value in from_file.items() if key in _MODEL_KEYS}
+    from_file = {key: value for key, value in from_file.items() if key not in _MODEL_KEYS}
+    # Checked apart, so that a mistake in the file is blamed on the file.
+    Settings.of(from_file, f"{config}: ")
+    ModelSettings.of({"name": "any", **shared}, f"{config}: ")
+    if "models" in from_file:
+        from_file["models"] = [{**shared, **table} for table in from_file["models"]]
+        shared = {}
+    values = {**stored, **from_file, **{key: value for key, value in given.items() if key not in _MODEL_KEYS}}
+    shared |= {key: value for key, value in given.items() if key in _MODEL_KEYS}
+    functions: dict[str, ModelFunction] = {}
+    values["models"] = model_tables(model, values.get("models", ()), shared, functions)
+    for table in values["models"]:
+        if str(table.get("name")).lower().endswith(".gguf") and Path(table["name"]).is_file():
+            table["name"] = str(Path(table["name"]).resolve())  # So that a resume finds it from anywhere.
+    if values.get("seed") is None:
+        values["seed"] = secrets.randbelow(2**32)
+    settings = Settings.of(values)
+    if stored and settings.islands != stored["islands"]:
+        raise UsageError(f"this run has {stored['islands']} islands, and a resume cannot change that")
+    return settings, functions
+
+
+def to_store(settings: Settings) -> dict[str, Any]:
+    """Running without the sandbox has to be asked for each time."""
+    return settings.model_dump(mode="json", exclude={"unconfined"}, exclude_none=True)
+
+
+def with_default_limit(settings: Settings, samples_so_far: int) -> Settings:
+    if any(getattr(settings, name) is not None for name in _BOUNDS):
+        return settings
+    if all(is_free(model.name) and not model.api_base for model in settings.models):
+        log.info("No limit was given, so the search stops after %d s (--time).", DEFAULT_LOCAL_SECONDS)
+        return settings.model_copy(update={"time": DEFAULT_LOCAL_SECONDS})
+    samples = (samples_so_far // DEFAULT_SAMPLES + 1) * DEFAULT_SAMPLES
+    log.info("No limit was given, so the search stops at %d samples (--samples).", samples)
+    return settings.model_copy(update={"samples": samples})

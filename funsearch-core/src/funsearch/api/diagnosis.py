@@ -1,0 +1,83 @@
+"""Finding out whether a search would work here."""
+
+import json
+import platform
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from funsearch.api.configuration import configure
+from funsearch.api.models import Models, connect
+from funsearch.errors import FunSearchError
+from funsearch.evolution.redaction import Redactor
+from funsearch.evolution.sampling import complete
+from funsearch.plugins import discovery
+from funsearch.records import Request, Response
+from funsearch.scoring.confinement import landlock_version
+from funsearch.scoring.pool import usable_cores
+from funsearch.scoring.sandbox import MAX_OUTPUT_BYTES
+from funsearch.settings import Settings
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+def diagnose(model: Models | None = None, config: str | Path | None = None, **given: Any) -> list[Check]:
+    """A model is checked only if one is named."""
+    settings, functions = configure({}, config, model, given)
+    system = f"Python {platform.python_version()} on {platform.system()}, {usable_cores()} cores"
+    checks = [Check("funsearch", True, f"{version('funsearch-core')}, {system}"), *_sandbox(settings)]
+    for kind, group in (("problems", discovery.PROBLEMS), ("backends", discovery.BACKENDS)):
+        found = discovery.listings(group)
+        checks.append(Check(kind, True, ", ".join(each.name for each in found if not each.error) or "none"))
+        checks += [Check(each.name, False, each.error) for each in found if each.error]
+    if model is None and config is None:
+        return [*checks, Check("model", True, "not checked; name one with --model, such as --model local")]
+    redact = Redactor([each.api_key_env for each in settings.models])
+    for each in settings.models:
+        try:
+            (connected,) = connect(settings.model_copy(update={"models": (each,)}), functions)
+            started = time.monotonic()
+            result = complete(connected, Request("# Print a greeting in Python.\n", 1, 16))
+        except FunSearchError as error:
+            result = error
+        if isinstance(result, Response) and result.texts:
+            price = connected.backend.price
+            cost = (
+                f"${price.input:g} in and ${price.output:g} out a million tokens"
+                if price
+                else "unknown price"
+            )
+            checks.append(Check(each.name, True, f"answered in {time.monotonic() - started:.1f} s; {cost}"))
+        else:
+            checks.append(Check(each.name, False, redact(str(result))))
+    return checks
+
+
+def _sandbox(settings: Settings) -> Iterator[Check]:
+    try:
+        yield Check("sandbox", True, f"Landlock version {landlock_version()} and a seccomp allowlist")
+    except FunSearchError as error:
+        yield Check("sandbox", False, str(error))
+        return
+    trial = subprocess.run(
+        [sys.executable, "-P", "-m", "funsearch.scoring.trial"], capture_output=True, text=True
+    )
+    if trial.returncode:
+        yield Check("sandbox trial", False, trial.stderr.strip().rpartition("\n")[2])
+        return
+    for action, refused in json.loads(trial.stdout).items():
+        yield Check(action, refused, "refused in a trial" if refused else "ALLOWED in a trial")
+    limits = (
+        f"{settings.timeout:g} s, {settings.memory / 2**30:g} GB, {MAX_OUTPUT_BYTES // 2**20} MB of output"
+    )
+    yield Check("limits", True, f"{limits} for each program")

@@ -1,0 +1,119 @@
+"""Reading a stored run, also while it goes on."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from funsearch.errors import FunSearchError, UsageError
+from funsearch.records import Sample, Summary
+from funsearch.store.reader import Reader
+from funsearch.store.schema import FILE_NAME
+
+if TYPE_CHECKING:
+    from funsearch.plugins.problem import Problem
+
+
+class Run:
+    """A run's folder. Each call reads the store as it is then, and holds nothing open."""
+
+    def __init__(self, directory: str | Path) -> None:
+        path = Path(directory).expanduser()
+        self.directory = path.parent if path.name == FILE_NAME else path
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.directory)!r})"
+
+    def summary(self) -> Summary:
+        with self._reader() as reader:
+            return reader.summary()
+
+    def best(self) -> Sample:
+        """The first program to reach the best score."""
+        with self._reader() as reader:
+            if best := reader.best():
+                return best
+        raise self._nothing_scored()
+
+    def top(self, count: int) -> list[Sample]:
+        """The best programs that build different solutions."""
+        with self._reader() as reader:
+            return reader.top(count)
+
+    def samples(self) -> Iterator[Sample]:
+        """Every seed, model completion and tuner result, in order."""
+        with self._reader() as reader:
+            yield from reader.samples()
+
+    def program(self, sample: Sample) -> str:
+        """A sample's code with the imports that it took for granted."""
+        from funsearch.program.loading import standalone
+
+        return standalone(sample.code or "")
+
+    def prompt(self, sample_id: int) -> str | None:
+        with self._reader() as reader:
+            return reader.prompt(sample_id)
+
+    def reply(self, sample_id: int) -> str | None:
+        with self._reader() as reader:
+            return reader.reply(sample_id)
+
+    def solutions(self) -> dict[str, Any]:
+        """What the best program built, by instance."""
+        from funsearch import wire
+
+        with self._reader() as reader:
+            solutions, summary = reader.best_solutions(), reader.summary()
+        if solutions is None:
+            raise self._nothing_scored()
+        if not summary.verified:
+            raise UsageError(f"{summary.problem} is a spec, which reports scores and builds no solutions")
+        return dict(zip(summary.instances, wire.decode(solutions), strict=True))
+
+    def solution_text(self, instance: str | None = None, form: str | None = None) -> str:
+        """The best program's solution as a file that `verify` reads. This needs the problem's plugin."""
+        from dataclasses import replace
+
+        from funsearch.plugins.problem import Problem
+
+        solutions = self.solutions()
+        if instance is None and len(solutions) > 1:
+            raise UsageError(f"the run has several instances; choose one with -i: {'; '.join(solutions)}")
+        problem = (
+            self._problem if instance is None else Problem(replace(self._problem.task, instances=(instance,)))
+        )
+        chosen = problem.instances[0]
+        if chosen.label not in solutions:
+            raise UsageError(f"the run has no instance {chosen.label}, only {'; '.join(solutions)}")
+        return problem.write_solution(solutions[chosen.label], chosen, form)
+
+    def figures(self) -> dict[str, float | str]:
+        """What the problem's plugin says of the best solution, such as the bound that it proves."""
+        from funsearch.api.checking import figures_of
+
+        with self._reader() as reader:
+            return figures_of(self._problem, reader.best_solutions())
+
+    @cached_property
+    def _problem(self) -> "Problem":
+        from funsearch.plugins.problem import Problem
+
+        with self._reader() as reader:
+            return Problem(reader.task())
+
+    @contextmanager
+    def _reader(self) -> Iterator[Reader]:
+        with closing(Reader(self.directory)) as reader, reader.snapshot():
+            yield reader
+
+    def _nothing_scored(self) -> FunSearchError:
+        return FunSearchError(f"no program has a score yet; go on with `funsearch resume {self.directory}`")
+
+
+def open_run(directory: str | Path) -> Run:
+    """Raises `FunSearchError` if the folder holds no run that this version reads."""
+    run = Run(directory)
+    Reader(run.directory).close()
+    return run

@@ -1,0 +1,189 @@
+"""Any provider that litellm knows, or an OpenAI-compatible server at --api-base."""
+
+import logging
+import os
+import re
+import time
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+from types import ModuleType
+from typing import Any
+
+from funsearch import (
+    Backend,
+    ModelError,
+    ModelSettings,
+    ModelUnavailable,
+    Price,
+    PromptTooLong,
+    Request,
+    Response,
+    hookimpl,
+)
+
+_CONNECT_SECONDS = 5
+_UNREADABLE_ANSWERS_AT_FIRST = 5
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size)|too long|too many (input )?tokens|maximum context", re.I
+)
+_NO_QUOTA = re.compile(r"insufficient[_ ](quota|balance|credit|funds)|credit balance|hard_limit", re.I)
+_ONE_AT_A_TIME = re.compile(r"\bn\b|choices?\b|candidate_?count|multiple (candidates|completions)", re.I)
+
+
+@hookimpl(trylast=True)
+def funsearch_backend(model: str, settings: ModelSettings) -> Backend:
+    client = _Client(model, settings)
+    return Backend(client.complete, chat=client.chat, price=client.price)
+
+
+def _import_litellm() -> ModuleType:
+    # Or it would fetch price lists and tokenizers, and load a `.env` file.
+    os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    return litellm
+
+
+class _Client:
+    def __init__(self, model: str, settings: ModelSettings) -> None:
+        self._litellm = litellm = _import_litellm()
+        import httpx
+
+        self._name, self._settings = model, settings
+        self.chat = settings.chat is not False
+        if settings.api_base and model.partition("/")[0] not in litellm.provider_list:
+            model = f"openai/{model}"
+        try:
+            bare, self._provider, *_ = litellm.get_llm_provider(model)
+        except litellm.BadRequestError:
+            raise ModelError(
+                f"no provider is known for the model {model!r}; write it as PROVIDER/MODEL, such as "
+                "openai/gpt-5 or ollama_chat/qwen3, or give --api-base"
+            ) from None
+        self.price = self._list_price(bare)
+        if not self.chat and self._provider == "openai":
+            model = f"text-completion-openai/{bare}"
+        self._arguments = {
+            "model": model,
+            "api_base": settings.api_base,
+            "api_key": self._key(),
+            "temperature": settings.temperature,
+            "timeout": httpx.Timeout(settings.request_timeout, connect=_CONNECT_SECONDS),
+            "max_retries": 0,
+            "drop_params": True,
+        }
+        self._one_at_a_time = self._has_answered = False
+        self._unreadable = 0
+
+    def complete(self, request: Request) -> Response:
+        n = 1 if self._one_at_a_time else request.n
+        arguments = {**self._arguments, **self._settings.options, "n": n if n > 1 else None}
+        # Reasoning models want the newer name, and litellm translates this one for them.
+        arguments["max_tokens"] = request.max_tokens
+        try:
+            if self.chat:
+                answer = self._litellm.completion(
+                    messages=[{"role": "user", "content": request.prompt}], **arguments
+                )
+                texts = [choice.message.content or "" for choice in answer.choices]
+            else:
+                answer = self._litellm.text_completion(prompt=request.prompt, **arguments)
+                texts = [choice.text or "" for choice in answer.choices]
+        except Exception as error:  # litellm lets through whatever a strange answer makes it raise.
+            failure = self._diagnose(error, n)
+            raise failure from None
+        self._has_answered = True
+        usage = getattr(answer, "usage", None)
+        if not usage or not usage.prompt_tokens:  # litellm fills in zeros for a server that counts nothing.
+            return Response(texts)
+        # litellm's figure knows of cached prompts, but it is zero for a model of unknown price.
+        cost = answer._hidden_params.get("response_cost") if self.price else None
+        return Response(texts, usage.prompt_tokens, usage.completion_tokens, cost or None)
+
+    def _key(self) -> str | None:
+        if variable := self._settings.api_key_env:
+            if not os.environ.get(variable):
+                raise ModelError(f"the key for {self._name} is missing; set {variable} in the environment")
+            return os.environ[variable].strip()
+        if self._settings.api_base and self._provider == "openai":
+            return os.environ.get("OPENAI_API_KEY", "").strip() or "none"
+        return None
+
+    def _list_price(self, bare: str) -> Price | None:
+        if self._provider.startswith("ollama"):
+            return Price(0, 0)
+        prices = self._litellm.model_cost
+        entry = prices.get(f"{self._provider}/{bare}") or prices.get(bare) or {}
+        if not entry.get("output_cost_per_token") or "input_cost_per_token" not in entry:
+            return None
+        return Price(1e6 * entry["input_cost_per_token"], 1e6 * entry["output_cost_per_token"])
+
+    def _diagnose(self, error: Exception, n: int) -> ModelError:
+        causes = list(_causes(error))
+        kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+        # litellm makes up responses and statuses, so the one that counts is that of the innermost cause.
+        responses = [cause.response for cause in causes if type(cause).__name__ == "HTTPStatusError"]
+        status = responses[-1].status_code if responses else None
+        detail = _detail(str(error))
+        where = self._settings.api_base or self._provider
+        if kinds & {"ConnectError", "ConnectTimeout", "UnsupportedProtocol"}:
+            if self._has_answered:
+                return ModelUnavailable(f"cannot connect to {where}")
+            return ModelError(f"cannot connect to {where}; check the address, and that the server is running")
+        if status in (401, 403) or (status is None and re.search(r"api[_ ]key|credentials", detail, re.I)):
+            variable = self._settings.api_key_env or f"{self._provider.upper()}_API_KEY"
+            return ModelError(
+                f"the key for {self._name} is missing or refused ({detail}); set {variable} to a valid key"
+            )
+        if status == 402 or _NO_QUOTA.search(str(error)):
+            return ModelError(f"the account for {self._name} is out of credit or quota ({detail}); add some")
+        if status in (400, 413, 422) and (
+            status == 413 or "ContextWindowExceededError" in kinds or _TOO_LONG.search(detail)
+        ):
+            return PromptTooLong(detail)
+        if status in (400, 422) and n > 1 and _ONE_AT_A_TIME.search(detail):
+            self._one_at_a_time = True
+            return ModelUnavailable("it gives one completion a request")
+        if status is not None and (status in (408, 409, 429) or status >= 500 or self._has_answered):
+            wait = _seconds_in(responses[-1].headers.get("retry-after"))
+            return ModelUnavailable(f"HTTP {status}: {detail}", retry_after=wait, billed=status in (504, 524))
+        if status is not None or ("BadRequestError" in kinds and not self._has_answered):
+            return ModelError(
+                f"{where} refused a request for {self._name} ({detail}); check --model and --api-base"
+            )
+        if "TimeoutException" in kinds:
+            return ModelUnavailable(f"no answer within {self._settings.request_timeout:g} s", billed=True)
+        self._unreadable += 1
+        if not self._has_answered and self._unreadable >= _UNREADABLE_ANSWERS_AT_FIRST:
+            return ModelError(f"{where} does not answer like a model server ({detail}); check the address")
+        return ModelUnavailable(detail, billed=True)
+
+
+def _causes(error: BaseException | None) -> Iterator[Any]:
+    for _ in range(20):
+        if error is None:
+            return
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _detail(message: str) -> str:
+    """The provider's own words, on one line. They are cut at a space, so that no part of a key is left."""
+    first_line = message.strip().partition("\n")[0]
+    text = re.sub(r"^(?:[\w.-]*(?:Error|Exception)\w*(?::| -) *)+", "", first_line)
+    return (text if len(text) <= 240 else text[:240].rpartition(" ")[0] + " ...").rstrip(". ")
+
+
+def _seconds_in(retry_after: str | None) -> float | None:
+    if retry_after is None:
+        return None
+    try:
+        is_number = retry_after.replace(".", "", 1).isdigit()
+        return (
+            float(retry_after) if is_number else parsedate_to_datetime(retry_after).timestamp() - time.time()
+        )
+    except ValueError:
+        return None

@@ -1,0 +1,1 @@
+"""The search: islands, prompts, budgets, and the one loop that drives them."""

@@ -1,0 +1,179 @@
+"""A program's way from arrival to a stored result: duplicates, the queue for the workers, records."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from funsearch.errors import Rejected, Status
+from funsearch.evolution.events import Events
+from funsearch.evolution.islands import epochs_after
+from funsearch.evolution.prompts import MAX_FAILURES
+from funsearch.plugins.problem import Problem
+from funsearch.program.replies import Program
+from funsearch.program.rules import check
+from funsearch.records import Outcome
+from funsearch.scoring.jobs import Pool
+from funsearch.scoring.score import outcome_of, scoring_job
+from funsearch.settings import Settings
+from funsearch.store.writer import Lineage, Writer
+
+# Jobs handed to the pool for each worker, so that none waits for this thread between two.
+_JOBS_A_WORKER = 4
+_FAILURES_STAY_RECENT = 50
+
+
+@dataclass
+class Entry:
+    """A stored program that waits for its result."""
+
+    id: int
+    lineage: Lineage
+    length: int
+    code: str | None = None
+    """None if it has to be read from the store."""
+    duplicates: list["Entry"] = field(default_factory=list)
+
+
+class Intake:
+    def __init__(
+        self, problem: Problem, settings: Settings, store: Writer, pool: Pool, events: Events
+    ) -> None:
+        self._problem, self._settings, self._store, self._pool, self._events = (
+            problem,
+            settings,
+            store,
+            pool,
+            events,
+        )
+        self.on_result: Callable[[Entry, Outcome], None] = lambda *_: None
+        self.epochs = epochs_after(store.resets(), settings.islands)
+        self.samples = store.summary().samples
+        best = store.best()
+        self.best_score = best.score if best else None
+        self.samples_at_best = best.number if best else 0
+        self._best_scores = best.scores if best else ()
+        self._order: list[int] | None = store.fact("order")
+        self._first_with = store.fingerprints()
+        self._failures: dict[str, int] = {}
+        self._waiting: dict[int, Entry] = {}
+        self._queue: deque[Entry] = deque()
+        self._running = 0
+        for sample, lineage, length, original in store.pending():
+            self._enqueue(Entry(sample, lineage, length), original)
+
+    @property
+    def backlog(self) -> int:
+        """Programs that wait for a worker, or are being scored."""
+        return len(self._waiting)
+
+    def recent_failures(self) -> list[str]:
+        return [text for text, at in self._failures.items() if at > self.samples - _FAILURES_STAY_RECENT]
+
+    def first_like(self, program: Program) -> int | None:
+        return self._first_with.get(program.fingerprint)
+
+    def add(self, lineage: Lineage, program: Program | Rejected, reply: str | None = None) -> int:
+        self.samples += lineage.origin == "model"
+        add_sample = partial(self._store.add_sample, lineage, self.samples, self._events.now(), reply=reply)
+        if isinstance(program, Rejected):
+            self._note_failure(program.message)
+            return add_sample(status=program.status, error=program.message)
+        original = self.first_like(program)
+        sample = add_sample(code=program.source, fingerprint=program.fingerprint, duplicate_of=original)
+        self._first_with.setdefault(program.fingerprint, sample)
+        self._enqueue(Entry(sample, lineage, len(program.source), program.source), original)
+        return sample
+
+    def dispatch(self) -> None:
+        """Hand programs to the workers. Call it after a commit, so that they are stored before they run."""
+        while self._queue and self._running < _JOBS_A_WORKER * max(self._pool.size, 1):
+            entry = self._queue.popleft()
+            if entry.code is None:
+                entry.code = self._store.code(entry.id)
+                try:  # The problem, and so its rules, may have changed since it was stored.
+                    check(entry.code, self._problem.rules)
+                except Rejected as error:
+                    self._finish(entry, Outcome(error.status, error=error.message))
+                    continue
+            job = scoring_job(
+                entry.code,
+                self._settings.limits,
+                keep_from=None if self.best_score is None else math.nextafter(self.best_score, math.inf),
+                order=self._order,
+                floors=self._floors() if entry.lineage.origin != "seed" else None,
+            )
+            self._running += 1
+            self._events.when_done(self._pool.submit(job), partial(self._scored, entry))
+
+    def _floors(self) -> list[float] | None:
+        share = self._settings.drop_behind
+        return [score - share * abs(score) for score in self._best_scores] if share else None
+
+    def _enqueue(self, entry: Entry, original: int | None) -> None:
+        if original is None:
+            self._waiting[entry.id] = entry
+            self._queue.append(entry)
+        elif original in self._waiting:
+            self._waiting[original].duplicates.append(entry)
+        else:
+            self._settle(entry, _as_duplicate(self._store.outcome(original)))
+
+    def _scored(self, entry: Entry, future: Future[Any]) -> None:
+        self._running -= 1
+        self._finish(entry, outcome_of(future))
+
+    def _finish(self, entry: Entry, outcome: Outcome) -> None:
+        del self._waiting[entry.id]
+        if outcome.score is None:
+            self._note_failure(outcome.error or outcome.status)
+        elif self.best_score is None or outcome.score > self.best_score:
+            assert (
+                outcome.solutions is not None
+            )  # The best score has only risen since the job asked for them.
+            self._store.add_record(entry.id, outcome.solutions)
+            self.best_score, self._best_scores, self.samples_at_best = (
+                outcome.score,
+                outcome.scores,
+                self.samples,
+            )
+        if self._order is None and outcome.efforts:
+            self._order = cheapest_first(outcome.efforts)
+            self._store.set_facts(order=self._order)
+        self._settle(entry, outcome)
+        for duplicate in entry.duplicates:
+            self._settle(duplicate, _as_duplicate(outcome))
+
+    def _settle(self, entry: Entry, outcome: Outcome) -> None:
+        improved = False
+        if outcome.status == Status.OK and outcome.score is not None:
+            before = self._store.best_score_of(entry.lineage.parents)
+            improved = before is not None and outcome.score > before
+        island = entry.lineage.island
+        self._store.settle(
+            entry.id, outcome, epoch=0 if island is None else self.epochs[island], improved=improved
+        )
+        self.on_result(entry, outcome)
+
+    def _note_failure(self, text: str) -> None:
+        self._failures.pop(text, None)
+        self._failures[text] = self.samples
+        if len(self._failures) > MAX_FAILURES:
+            del self._failures[next(iter(self._failures))]
+
+
+def cheapest_first(efforts: tuple[tuple[float, int], ...]) -> list[int]:
+    """The instances by what the seed needed. Times count only roughly, so that a run can repeat exactly."""
+
+    def effort(at: int) -> tuple[int, int]:
+        seconds, solution_bytes = efforts[at]
+        return int(math.log(max(seconds / 0.05, 1), 4)), solution_bytes
+
+    return sorted(range(len(efforts)), key=effort)
+
+
+def _as_duplicate(outcome: Outcome) -> Outcome:
+    return replace(outcome, status=Status.DUPLICATE, seconds=0.0)

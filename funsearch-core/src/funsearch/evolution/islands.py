@@ -1,0 +1,162 @@
+"""Islands of clusters of programs. They do no I/O, and take their random generator as an argument."""
+
+import bisect
+import math
+from array import array
+from collections.abc import Iterable
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from funsearch.settings import Settings
+
+PAPER_RESET_PERIOD = 10_000
+FIRST_RESET = 40
+
+
+class Member(NamedTuple):
+    id: int
+    score: float
+    signature: tuple[float, ...]
+    length: int
+    behaviour: int
+
+
+class Cluster:
+    """Programs with the same score on every instance."""
+
+    __slots__ = ("_longest", "_places", "_shortest", "members")
+
+    def __init__(self, first: Member) -> None:
+        self.members = [first]
+        self._places: dict[int, int] | None = None
+        self._shortest = self._longest = first.length
+
+    def add(self, member: Member, *, one_for_each_behaviour: bool) -> None:
+        self._shortest, self._longest = min(self._shortest, member.length), max(self._longest, member.length)
+        place = len(self.members)
+        if one_for_each_behaviour:
+            self._places = self._places or {self.members[0].behaviour: 0}
+            place = self._places.setdefault(member.behaviour, place)
+        if place == len(self.members):
+            self.members.append(member)
+        elif member.length <= self.members[place].length:
+            self.members[place] = member
+
+    def pick(self, rng: Random) -> Member:
+        """The paper's softmax over normalised lengths, by rejection, which takes constant time."""
+        while True:
+            member = rng.choice(self.members)
+            if rng.random() < math.exp((self._shortest - member.length) / self._longest):
+                return member
+
+
+class Island:
+    def __init__(self, settings: Settings, founder: Member) -> None:
+        self.best = founder
+        self.programs = 0
+        self._settings = settings
+        self._by_signature: dict[tuple[float, ...], Cluster] = {}
+        # By rising score, and among equals by age, the newest last.
+        self._clusters: list[Cluster] = []
+        self._scores = array("d")
+        self.add(founder)
+
+    def add(self, member: Member) -> None:
+        self.programs += 1
+        if member.score > self.best.score:
+            self.best = member
+        if cluster := self._by_signature.get(member.signature):
+            cluster.add(member, one_for_each_behaviour=self._settings.preset != "paper")
+            return
+        place = bisect.bisect_right(self._scores, member.score)
+        self._scores.insert(place, member.score)
+        self._clusters.insert(place, self._by_signature.setdefault(member.signature, Cluster(member)))
+
+    def parents(self, rng: Random) -> list[Member]:
+        """Programs for a prompt, worst first."""
+        count = min(self._settings.parents, len(self._clusters))
+        choose = self._by_softmax if self._settings.preset == "paper" else self._by_rank
+        return [self._clusters[place].pick(rng) for place in sorted(choose(count, rng))]
+
+    def _by_softmax(self, count: int, rng: Random) -> list[int]:
+        """As in the paper, a cluster can be drawn twice."""
+        period = self._settings.cluster_period
+        temperature = self._settings.cluster_temperature * (1 - self.programs % period / period)
+        with np.errstate(over="ignore"):
+            totals = np.exp((np.array(self._scores) - self._scores[-1]) / temperature).cumsum()
+        return [int(totals.searchsorted(rng.random() * totals[-1], side="right")) for _ in range(count)]
+
+    def _by_rank(self, count: int, rng: Random) -> list[int]:
+        """Different clusters. The r-th best of those left has weight 1 / (r * (r + 1)), whatever its score."""
+        ranks: list[int] = []
+        for left in range(len(self._clusters), len(self._clusters) - count, -1):
+            rank = min(int(1 / (1 - rng.random() * left / (left + 1))), left) - 1
+            for taken in sorted(ranks):
+                rank += rank >= taken
+            ranks.append(rank)
+        return [len(self._clusters) - 1 - rank for rank in ranks]
+
+
+class Islands:
+    """The population. An island's epoch is the number of times that it has been emptied."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        seed: Member,
+        resets: list[tuple[int, int, int]],
+        scored: Iterable[tuple[int, int | None, int, float, tuple[float, ...], int, int]],
+    ) -> None:
+        """Rebuild the islands from a store's resets and scored samples."""
+        self._settings = settings
+        self.epochs = epochs_after(resets, settings.islands)
+        self._last_reset = resets[-1][0] if resets else 0
+        founded: dict[int, list[int]] = {}
+        for island, founder in {island: founder for _, island, founder in resets}.items():
+            founded.setdefault(founder, []).append(island)
+        never_reset = [island for island, epoch in enumerate(self.epochs) if not epoch]
+        islands: dict[int, Island] = {}
+        for sample, home, epoch, *fields in scored:
+            homes = never_reset if home is None else [home] if epoch == self.epochs[home] else []
+            for island in homes + founded.get(sample, []):
+                member = Member(sample, *fields)  # type: ignore[arg-type]
+                if island in islands:
+                    islands[island].add(member)
+                else:
+                    islands[island] = Island(settings, member)
+        # An island is empty only if a changed problem has rejected all its programs.
+        self.islands = [islands.get(at) or Island(settings, seed) for at in range(settings.islands)]
+
+    def pick(self, rng: Random) -> tuple[int, list[Member]]:
+        island = rng.randrange(len(self.islands))
+        return island, self.islands[island].parents(rng)
+
+    def reset_if_due(self, samples: int, rng: Random) -> list[tuple[int, Member]]:
+        """Empty the weaker half, and reseed each from a survivor. Returns those islands and their founders."""
+        if samples < self._last_reset + self._reset_period():
+            return []
+        self._last_reset = samples
+        ranking = sorted(range(len(self.islands)), key=lambda at: (self.islands[at].best.score, rng.random()))
+        weaker, survivors = ranking[: len(ranking) // 2], ranking[len(ranking) // 2 :]
+        founders = [(island, self.islands[rng.choice(survivors)].best) for island in weaker]
+        for island, founder in founders:
+            self.islands[island] = Island(self._settings, founder)
+            self.epochs[island] += 1
+        return founders
+
+    def _reset_period(self) -> int:
+        if self._settings.reset_every:
+            return self._settings.reset_every
+        if self._settings.preset == "paper":
+            return PAPER_RESET_PERIOD
+        # A share of the run so far: a short run spreads its finds soon, and a long one lets islands diverge.
+        return max(FIRST_RESET, self._last_reset // 4)
+
+
+def epochs_after(resets: list[tuple[int, int, int]], islands: int) -> list[int]:
+    epochs = [0] * islands
+    for _, island, _ in resets:
+        epochs[island] += 1
+    return epochs

@@ -1,0 +1,210 @@
+"""The one loop. Models, workers and the tuner run beside it, and report to it through `Events`."""
+
+import logging
+import math
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from random import Random
+
+from funsearch.errors import FunSearchError, Status
+from funsearch.evolution.events import Events
+from funsearch.evolution.intake import Entry, Intake
+from funsearch.evolution.islands import Islands, Member
+from funsearch.evolution.models import Model
+from funsearch.evolution.sampling import Sampler
+from funsearch.evolution.tuning_queue import Prospect, TuningQueue
+from funsearch.plugins.problem import Problem
+from funsearch.program.replies import Program
+from funsearch.records import Outcome, Summary
+from funsearch.scoring.jobs import Pool
+from funsearch.settings import Settings
+from funsearch.store.writer import Lineage, Writer
+
+log = logging.getLogger("funsearch")
+INTERRUPTED = "interrupt"
+_TICK = 0.25
+# After a limit, replies that are paid for and on their way get this long to arrive and be scored.
+_GRACE_SECONDS, _GRACE_SHARE = 2.0, 0.05
+
+Progress = Callable[[Summary], None]
+
+
+class SeedFailed(FunSearchError):
+    """A program that the search starts from has no score."""
+
+
+class Search:
+    """One stretch of a run, from its start or from a resume."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        settings: Settings,
+        store: Writer,
+        pool: Pool,
+        models: Sequence[Model],
+        progress: Progress | None = None,
+    ) -> None:
+        self._problem, self._settings, self._store, self._pool = problem, settings, store, pool
+        self._models, self._progress = models, progress
+        self._events = Events(store.fact("seconds") or 0.0)
+        self._rng = Random(f"{settings.seed} {store.request_count()}")
+        self._intake = Intake(problem, settings, store, pool, self._events)
+        model_cores = 0 if settings.scheduler else sum(model.backend.cores for model in models)
+        self._tuning = TuningQueue(problem, settings, pool, self._intake, self._events, model_cores)
+        self._began = self._events.now()
+        self._next_tick = 0.0
+        self._interrupted = False
+        self._warned_of_plugin = False
+
+    def run(self, seed: Program, starts: Mapping[str, Program]) -> str:
+        """Search until a limit, and return its name. Raises `KeyboardInterrupt` after a clean stop."""
+        self._store.set_facts(stopped_by=None)
+        with self._catching_interrupts():
+            try:
+                reason = self._catch_up(seed, starts) or self._evolve()
+            except FunSearchError:
+                self._events.drain()
+                self._stop("error")
+                raise
+            self._stop(reason)
+        if reason == INTERRUPTED:
+            raise KeyboardInterrupt
+        return reason
+
+    def _catch_up(self, seed: Program, starts: Mapping[str, Program]) -> str | None:
+        """Score the seeds, and whatever an earlier stretch left waiting, before any model is asked."""
+
+        def stored(program: Program) -> int:
+            return self._intake.first_like(program) or self._intake.add(Lineage("seed"), program)
+
+        seed_id = stored(seed)
+        names = {stored(program): name for name, program in starts.items()}
+        self._store.set_facts(seed_id=seed_id)
+        is_new_run = not self._store.request_count()
+
+        def require_score(entry: Entry, outcome: Outcome) -> None:
+            if outcome.score is None and (entry.id == seed_id or entry.id in names):
+                name = names.get(entry.id, "the seed program")
+                raise SeedFailed(
+                    f"{name} failed ({outcome.status}): {outcome.error}\n{outcome.traceback or ''}".strip()
+                )
+
+        self._intake.on_result = require_score
+        while self._intake.backlog:
+            if self._interrupted or (self._out_of_time() and not is_new_run):
+                return INTERRUPTED if self._interrupted else "time"
+            self._store.commit()
+            self._intake.dispatch()
+            self._wait(_TICK if self._intake.backlog else 0)
+        return None
+
+    def _evolve(self) -> str:
+        seed_id = self._store.fact("seed_id")
+        seed = _member(seed_id, len(self._store.code(seed_id)), self._store.outcome(seed_id))
+        if seed is None:
+            raise SeedFailed(f"the seed program failed: {self._store.outcome(seed_id).error}")
+        islands = Islands(self._settings, seed, self._store.resets(), self._store.scored())
+        self._intake.epochs = islands.epochs
+        self._intake.on_result = lambda entry, outcome: self._take(islands, entry, outcome)
+        for member in {island.best for island in islands.islands}:
+            sample = self._store.sample(member.id)
+            if sample and sample.code:
+                self._tuning.offer(Prospect(sample.id, sample.island, sample.code, member.score))
+        sampler = Sampler(
+            *(self._problem, self._settings, self._store, self._models),
+            *(self._intake, islands, seed, self._events, self._rng),
+        )
+        while not (reason := self._limit_reached(sampler)):
+            for island, founder in islands.reset_if_due(self._intake.samples, self._rng):
+                self._store.add_reset(self._intake.samples, island, founder.id)
+            sampler.prepare(self._pool.size)
+            self._store.commit()
+            sampler.send()
+            self._intake.dispatch()
+            if self._settings.tunes:
+                self._tuning.dispatch()
+            self._wait(0 if self._limit_reached(sampler) else min(sampler.wakes_in(), _TICK))
+        self._wind_down(sampler, patient=reason not in ("time", "target"))
+        if sampler.failure and not self._interrupted:
+            raise sampler.failure
+        return INTERRUPTED if self._interrupted else reason
+
+    def _take(self, islands: Islands, entry: Entry, outcome: Outcome) -> None:
+        member, island = _member(entry.id, entry.length, outcome), entry.lineage.island
+        if member and island is not None:
+            islands.islands[island].add(member)
+            if entry.code and entry.lineage.origin == "model" and outcome.status == Status.OK:
+                self._tuning.offer(Prospect(entry.id, island, entry.code, member.score))
+        elif outcome.status == Status.PLUGIN_FAULT and not self._warned_of_plugin:
+            self._warned_of_plugin = True
+            log.warning("Program %d has no score, through no fault of its own: %s", entry.id, outcome.error)
+
+    def _limit_reached(self, sampler: Sampler) -> str | None:
+        settings, intake = self._settings, self._intake
+        best = -math.inf if intake.best_score is None else intake.best_score
+        reached = {
+            INTERRUPTED: self._interrupted,
+            "error": sampler.failure is not None,
+            "target": settings.target is not None and best >= settings.target,
+            "samples": settings.samples is not None and intake.samples >= settings.samples,
+            "time": self._out_of_time(),
+            "patience": intake.samples - intake.backlog - intake.samples_at_best
+            >= (settings.patience or math.inf),
+        }
+        return next((name for name, is_met in reached.items() if is_met), sampler.budget.exhausted)
+
+    def _out_of_time(self) -> bool:
+        return self._events.now() - self._began >= (self._settings.time or math.inf)
+
+    def _wind_down(self, sampler: Sampler, *, patient: bool) -> None:
+        """Take in what is on its way. Whatever is left unscored stays pending for a resume."""
+        now = self._events.now()
+        grace = max(_GRACE_SECONDS, _GRACE_SHARE * (now - self._began))
+        deadline = (self._began + (self._settings.time or math.inf) if patient else now) + grace
+        while sampler.in_flight or self._intake.backlog:
+            if self._interrupted or self._events.now() >= deadline:
+                return
+            if sampler.failure and not self._intake.backlog and self._events.now() >= now + grace:
+                return
+            self._store.commit()
+            self._intake.dispatch()
+            self._wait(_TICK)
+
+    def _wait(self, seconds: float) -> None:
+        self._events.handle(seconds)
+        if (now := self._events.now()) >= self._next_tick:
+            self._next_tick = now + _TICK
+            self._store.set_facts(seconds=now)
+            self._store.commit()
+            if self._progress:
+                self._progress(self._store.summary())
+
+    def _stop(self, reason: str) -> None:
+        self._store.set_facts(stopped_by=reason, seconds=self._events.now())
+        self._store.commit()
+
+    @contextmanager
+    def _catching_interrupts(self) -> Iterator[None]:
+        """Make Ctrl-C end the loop between two steps, with every reply that has arrived stored."""
+
+        def interrupt(*_: object) -> None:
+            self._interrupted = True
+            self._events.post(lambda: None)
+
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        previous = signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, previous)
+
+
+def _member(sample: int, length: int, outcome: Outcome) -> Member | None:
+    if outcome.score is None or outcome.behaviour is None:
+        return None
+    return Member(sample, outcome.score, outcome.scores, length, outcome.behaviour)

@@ -1,0 +1,122 @@
+"""An OpenAI-compatible server on loopback whose answers are scripted."""
+
+import itertools
+import json
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def capset_program(k, name="priority_v1"):
+    """The k-th of a family of distinct cap set programs, model-written."""
+    return (
+        f"def {name}(el, n):\n"
+        f"    score = (el[0] * el[1] + {k % 3} * el[2] * el[-1] + el[{k // 3 % 3}] * el[-2]) % 3\n"
+        "    for i in range(n):\n"
+        f"        if el[i] == el[i - {1 + k // 9 % 3}]:\n"
+        f"            score += {(k * 37 % 101 - 50) / 100 + k / 1e6!r}\n"
+        "    return score\n"
+    )
+
+
+def fenced(program):
+    return f"Here is a new version.\n\n```python\n{program}```\n"
+
+
+@dataclass
+class Raw:
+    """An answer that is not a completion. With no status, the connection is dropped."""
+
+    status: int | None = None
+    body: str = ""
+    headers: dict = field(default_factory=dict)
+
+
+def error(status, message, **headers):
+    return Raw(status, json.dumps({"error": {"message": message}}), headers)
+
+
+class MockModel(ThreadingHTTPServer):
+    """`reply(k)` gives the k-th completion. `intercept(number, body)` may answer a request otherwise."""
+
+    request_queue_size = 512
+
+    def __init__(
+        self, reply=lambda k: fenced(capset_program(k)), *, intercept=None, delay=0.0, most_choices=128
+    ):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.reply, self.intercept, self.delay, self.most_choices = reply, intercept, delay, most_choices
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.options = ("--model", "openai/mock", "--api-base", self.url)
+        self.requests, self.times, self.keys, self.usage, self.sent = [], [], [], [], []
+        self.in_flight = self.most_in_flight = 0
+        self.counter, self.lock = itertools.count(), threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.socket.close()
+
+    def handle_error(self, request, client_address):
+        pass  # Tests kill their clients.
+
+    def answer(self, path, body, key):
+        with self.lock:
+            number = len(self.requests)
+            self.requests.append(body)
+            self.times.append(time.monotonic())
+            self.keys.append(key)
+        if self.intercept and (raw := self.intercept(number, body)):
+            return raw
+        with self.lock:
+            texts = [self.reply(next(self.counter)) for _ in range(min(body.get("n", 1), self.most_choices))]
+            most = body.get("max_tokens") or 10**9
+            usage = {
+                "prompt_tokens": len(body.get("prompt") or body["messages"][-1]["content"]) // 4,
+                "completion_tokens": sum(min(len(text) // 4, most) for text in texts),
+            }
+            self.usage.append(usage)
+            self.sent += texts
+            self.in_flight += 1
+            self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        time.sleep(self.delay)
+        with self.lock:
+            self.in_flight -= 1
+        choices = [
+            {"index": index, "finish_reason": "stop"}
+            | ({"message": {"role": "assistant", "content": text}} if "chat" in path else {"text": text})
+            for index, text in enumerate(texts)
+        ]
+        kind = "chat.completion" if "chat" in path else "text_completion"
+        answer = {"id": str(number), "object": kind, "created": 0, "model": body["model"], "choices": choices}
+        return Raw(200, json.dumps(answer | {"usage": usage | {"total_tokens": sum(usage.values())}}))
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    wbufsize = -1
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        raw = self.server.answer(self.path, body, self.headers.get("Authorization"))
+        if raw.status is None:
+            self.close_connection = True
+            return
+        content = raw.body.encode()
+        self.send_response(raw.status)
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(content),
+            **raw.headers,
+        }.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
