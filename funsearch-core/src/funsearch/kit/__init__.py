@@ -2,6 +2,7 @@
 
 from funsearch.errors import Rejected, Status
 from funsearch.kit.candidates import Compiled, Grid, Rows, descending, numbers, priorities, rank, source_of
+from funsearch.kit.compiled_loops import run_loop
 from funsearch.kit.kernels import kernel
 from funsearch.kit.parameters import Parameters
 from funsearch.kit.solution_files import read_solution, write_solution
@@ -23,6 +24,7 @@ __all__ = [
     "priorities",
     "rank",
     "read_solution",
+    "run_loop",
     "source_of",
     "write_solution",
 ]

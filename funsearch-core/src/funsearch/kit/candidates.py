@@ -64,6 +64,10 @@ class Compiled(ABC):
     def priorities(self, elements: Iterable[Any], arguments: tuple[Any, ...]) -> NDArray[np.float64]:
         """What `kit.priorities` gives for the plain program."""
 
+    def run_loop(self, loop: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        """What `kit.run_loop` gives for the plain program."""
+        return loop(self, *arguments)
+
 
 def source_of(candidate: Callable[..., Any]) -> str | None:
     """The whole text of the program that defines the candidate, or None if it is not a loaded program."""

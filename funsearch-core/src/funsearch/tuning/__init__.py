@@ -1,0 +1,1 @@
+"""The tuner: lift a program's constants, try many variants of them, and write the best back as source."""

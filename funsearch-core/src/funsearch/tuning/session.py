@@ -1,0 +1,134 @@
+"""The server's side of tuning: it watches the child, believes nothing it says, and scores what it finds."""
+
+import contextlib
+import os
+import signal
+import time
+from dataclasses import replace
+from typing import Any
+
+from funsearch.errors import Rejected, Status
+from funsearch.scoring.jobs import Bench
+from funsearch.scoring.sandbox import Child
+from funsearch.scoring.score import score
+from funsearch.tuning.constants import LARGEST, Kind, Template, Values
+from funsearch.tuning.pruning import pruned
+from funsearch.tuning.screening import Plan, Screening
+
+# How long after the deadline a child may still report.
+_GRACE_SECONDS = 0.3
+_MAX_CONFIRMATIONS = 3
+_MAX_DEATHS_WHILE_COMPILED = 3
+_MAX_DEATHS_WITHOUT_PROGRESS = 8
+
+
+class Session:
+    """The tuning of one program in one server, over as many children as it takes."""
+
+    def __init__(self, bench: Bench, template: Template, plan: Plan, start_score: float | None) -> None:
+        self._bench, self._template, self._plan = bench, template, plan
+        self._open = contextlib.ExitStack()
+        self._child: Child | None = None
+        self._found: list[Values] = []
+        """What the child has called better, and we have not yet scored. The last is the best."""
+        self._source: str | None = None
+        self._score = start_score
+        self._variants = self._counted = self._deaths = self._fruitless_deaths = 0
+        self._compiled = self._stalled = self._exhausted = False
+        self.done = False
+
+    def advance(self, until: float) -> dict[str, Any]:
+        """Tune until then, or to the end, and return the fields of a `Tuned`."""
+        self._variants = 0
+        self._signal(signal.SIGCONT)
+        end = self._plan.deadline + _GRACE_SECONDS
+        while not self.done and time.monotonic() < until:
+            try:
+                self._note((self._child or self._fork()).receive(min(until, end)))
+            except Rejected as error:
+                if error.status != Status.TIMEOUT:
+                    self._replace_child()
+            self.done |= time.monotonic() >= end
+        if self.done:
+            self.close()
+        self._signal(signal.SIGSTOP)
+        self._confirm()
+        return {
+            "source": self._source,
+            "score": self._score if self._source else None,
+            "variants": self._variants,
+            "compiled": self._compiled,
+            "stalled": self._stalled,
+            "finished": self.done,
+            "exhausted": self._exhausted,
+        }
+
+    def close(self) -> None:
+        self._open.close()
+        self._child = None
+
+    def _signal(self, number: signal.Signals) -> None:
+        if self._child:
+            os.kill(self._child.pid, number)
+
+    def _fork(self) -> Child:
+        bench = self._bench
+        self._counted = 0
+        self._child = self._open.enter_context(
+            bench.sandbox.child(lambda send: Screening(bench.problem, self._template, self._plan, send).run())
+        )
+        return self._child
+
+    def _replace_child(self) -> None:
+        """A variant has killed the child. The next goes on from the best so far, with other choices."""
+        self.close()
+        self._deaths += 1
+        self._fruitless_deaths = 0 if self._counted else self._fruitless_deaths + 1
+        # A child that died before it ran compiled may have died of compiling.
+        again = self._plan.may_compile and self._compiled and self._deaths < _MAX_DEATHS_WHILE_COMPILED
+        self._plan = replace(self._plan, seed=self._plan.seed + 2**64, may_compile=again)
+        if self._fruitless_deaths >= _MAX_DEATHS_WITHOUT_PROGRESS:
+            self.done = self._stalled = True
+
+    def _note(self, report: object) -> None:
+        match report:
+            case {
+                "values": list(values),
+                "variants": int(variants),
+                "compiled": bool(compiled),
+                "stalled": bool(stalled),
+                "exhausted": bool(exhausted),
+                "done": bool(done),
+            } if self._counted <= variants < 2**40 and self._fits(values):
+                self._variants += variants - self._counted
+                self._counted, self._compiled, self._stalled = variants, compiled, stalled
+                self._exhausted, self.done = exhausted, done
+                if tuple(values) != self._plan.start:
+                    self._plan = replace(self._plan, start=tuple(values))
+                    self._found = [*self._found, tuple(values)][-_MAX_CONFIRMATIONS:]
+            case _:
+                raise Rejected(Status.INVALID, "the program wrote something that is not a report")
+
+    def _fits(self, values: list[object]) -> bool:
+        constants = self._template.constants
+        return len(values) == len(constants) and all(
+            isinstance(value, int | float)
+            and abs(value) <= 5 * LARGEST
+            and (constant.kind is Kind.REAL or isinstance(value, int))
+            for constant, value in zip(constants, values, strict=True)
+        )
+
+    def _confirm(self) -> None:
+        """Keep the newest find whose source, scored in the ordinary way, beats what we have."""
+        found, self._found = self._found, []
+        if found and self._score is None:
+            self._score = score(self._bench, self._template.source).get("score")
+        for values in reversed(found):
+            source = self._template.render(values)
+            for text in dict.fromkeys([pruned(source, self._template.source), source]):
+                result = score(self._bench, text).get("score")
+                if result is None or self._score is None:
+                    continue
+                if result > self._score or (result == self._score and self._source):
+                    self._source, self._score = text, result
+                    return

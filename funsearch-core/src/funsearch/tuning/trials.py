@@ -1,0 +1,82 @@
+"""Scoring variants inside the sandbox. These scores only screen: nothing stores or prints them."""
+
+import contextlib
+import signal
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from funsearch import wire
+from funsearch.plugins.problem import Problem
+from funsearch.scoring.score import mean
+from funsearch.tuning.constants import Values
+from funsearch.tuning.search import FAILED
+
+_MAX_REMEMBERED = 100_000
+_SECONDS_BEFORE_DEATH = 1.0
+
+Loader = Callable[[Values], Callable[..., Any]]
+"""Gives the candidate that has these values for its constants."""
+
+
+class OutOfTime(BaseException):
+    """Not an `Exception`, so that a program's own handlers let it through."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    score: float
+    behaviour: tuple[int, ...]
+    """A hash of each instance's solution."""
+    seconds: float
+    """CPU time."""
+
+
+class Trials:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        # Many variants build the same solution, which is then checked only once.
+        self._scores: dict[tuple[int, int], float] = {}
+        signal.signal(signal.SIGVTALRM, _interrupt)
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+
+    def run(self, load: Loader, values: Values, seconds: float) -> Trial:
+        """Solve and evaluate every instance, within so much CPU time."""
+        started = time.thread_time()
+        try:
+            with _cpu_limit(seconds):
+                keys = [self._solve(load(values), at) for at in range(len(self._problem.instances))]
+            score, behaviour = mean([score for score, _ in keys]), tuple(key for _, key in keys)
+        except BaseException:  # A variant may raise anything, and has then failed.
+            score, behaviour = FAILED, ()
+        return Trial(score, behaviour, time.thread_time() - started)
+
+    def _solve(self, candidate: Callable[..., Any], at: int) -> tuple[float, int]:
+        instance = self._problem.instances[at]
+        message = wire.encode({"value": self._problem.solve(candidate, instance)})
+        key = (at, hash(message))
+        if key not in self._scores:
+            if len(self._scores) > _MAX_REMEMBERED:
+                self._scores.clear()
+            self._scores[key] = self._problem.evaluate(wire.decode(message)["value"], instance)
+        return self._scores[key], key[1]
+
+
+@contextlib.contextmanager
+def _cpu_limit(seconds: float) -> Iterator[None]:
+    """Raise `OutOfTime` in Python code. Code that goes on regardless is killed by the second timer.
+
+    Both count CPU time, so that a busy machine does not make a variant fail.
+    """
+    signal.setitimer(signal.ITIMER_PROF, 1.5 * seconds + _SECONDS_BEFORE_DEATH)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def _interrupt(*_: object) -> NoReturn:
+    raise OutOfTime
