@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba.extending import overload
 from numpy.typing import NDArray
 
 from funsearch import kit
@@ -14,23 +15,32 @@ _KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.int64))
 
 def pack(candidate: Callable[..., Any], sequence: Sequence) -> NDArray[np.int32]:
     """The bin of each item."""
-    counts = np.zeros(sequence.capacity + 1, np.int64)
-    shape, rooms = counts.shape, []
-    for item in sequence.sizes.data:
-        scores = candidate(item, counts.copy())
-        plain = type(scores) is np.ndarray and scores.dtype in _KERNEL_TYPES and scores.flags.carray
-        if not plain or scores.shape != shape:
-            scores = _mark_best(kit.numbers(scores, len(counts)), item, counts)
-        rooms.append(_place(scores, item, counts))
-    return _bins(np.array(rooms, np.int64), sequence.sizes, sequence.capacity)
+    rooms = kit.run_loop(_loop, candidate, sequence.sizes, sequence.capacity)
+    return _bins(rooms, sequence.sizes, sequence.capacity)
 
 
-def _mark_best(scores: NDArray[Any], item: int, counts: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Scores with the same winner, for types that the kernel is not compiled for. A cast could make ties."""
+def _loop(candidate: Callable[..., Any], sizes: NDArray[np.int64], capacity: int) -> NDArray[np.int64]:
+    """The room that each item goes into."""
+    counts, rooms = np.zeros(capacity + 1, np.int64), np.zeros(len(sizes), np.int64)
+    for at in range(len(sizes)):
+        item = int(sizes[at])
+        rooms[at] = _place(_checked(candidate(item, counts.copy()), item, counts), item, counts)
+    return rooms
+
+
+def _checked(scores: Any, item: int, counts: NDArray[np.int64]) -> NDArray[Any]:
+    """Scores with the same winner, of a type that `_place` is compiled for. A cast could make ties."""
+    plain = type(scores) is np.ndarray and scores.dtype in _KERNEL_TYPES and scores.flags.carray
+    if plain and scores.shape == counts.shape:
+        return scores  # type: ignore[no-any-return]
     available = np.append(item + counts[item:-1].nonzero()[0], len(counts) - 1)
     marks = np.zeros(len(counts))
-    marks[available[scores[available].argmax()]] = 1
+    marks[available[kit.numbers(scores, len(counts))[available].argmax()]] = 1
     return marks
+
+
+# With a compiled candidate, `_place` is compiled for whatever type it returns.
+overload(_checked)(lambda scores, item, counts: lambda scores, item, counts: kit.numbers(scores, len(counts)))
 
 
 @kit.kernel

@@ -15,17 +15,17 @@ MAX_CAPACITY = 1_000_000
 TASK = """\
 Pack items into as few bins of equal capacity as possible. The items arrive one at a time, and each must be
 placed for good before the next is seen.
-`priority` is called once for each item. `item` is its size, an integer. `counts` is an integer array of length
-capacity + 1, in which `counts[r]` is the number of open bins with exactly r room left. So `counts[0]` counts
-the full bins, and `counts[capacity]` is always 0. It returns an array with a score for each r from 0 to capacity,
-where r = capacity stands for opening a new bin. Among the r that fit (r >= item) and are available (counts[r] > 0
-or r = capacity), the item goes into a bin with the highest-scoring r, the lowest r on a tie.
-The score of the program is minus the mean number of bins used."""
+`priority` is called once for each item. `item` is its size, an integer. `counts` is an integer array of
+length capacity + 1, in which `counts[r]` is the number of open bins with exactly r room left. So `counts[0]`
+counts the full bins, and `counts[capacity]` is always 0. It returns an array with a score for each r from 0
+to capacity, where r = capacity stands for opening a new bin. Among the r that fit (r >= item) and are
+available (counts[r] > 0 or r = capacity), the item goes into a bin with the highest-scoring r, the lowest r
+on a tie. The score of the program is minus the mean number of bins used."""
 
 
 def priority(item: int, counts: np.ndarray) -> np.ndarray:
     """Returns the priority with which we want to add `item` to a bin with each amount of room."""
-    return -(np.arange(len(counts)) - item)
+    return item - np.arange(len(counts))
 
 
 @hookimpl

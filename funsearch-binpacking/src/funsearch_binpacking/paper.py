@@ -14,15 +14,16 @@ from funsearch_binpacking.instances import Instance
 TASK = """\
 Pack items into as few bins of equal capacity as possible. The items arrive one at a time, and each must be
 placed for good before the next is seen. There are as many bins as items, all empty at first.
-`priority` is called once for each item. `item` is its size, an integer. `bins` is an integer array of the room
-left in every bin that the item fits in, empty bins included, in the bins' order. It returns an array with a
-score for each of those bins, and the item goes into the bin with the highest score, the first on a tie.
+`priority` is called once for each item. `item` is its size, an integer. `bins` is an integer array of the
+room left in every bin that the item fits in, empty bins included, in the bins' order. It returns an array
+with a score for each of those bins, and the item goes into the highest-scoring bin, the first on a tie.
 The score of the program is minus the mean number of bins used."""
 
 
 def priority(item: int, bins: np.ndarray) -> np.ndarray:
     """Returns the priority with which we want to add `item` to each bin."""
-    return -(bins - item)
+    scores: np.ndarray = -(bins - item)
+    return scores
 
 
 @hookimpl

@@ -14,7 +14,7 @@ _FILLED, _EMPTY, _TEXT = "#2f7ed8", "#f28e2b", "#808080"
 
 
 def draw(sequences: tuple[Sequence, ...], loads: list[NDArray[np.float64]]) -> str:
-    """A strip for each of the first sequences, with its bins from left to right in the order of their numbers."""
+    """A strip for each of the first sequences, with its bins in order from left to right."""
     shown = min(len(sequences), _MOST_SEQUENCES)
     step = _CAPTION + _HEIGHT + _GAP
     strips = "".join(

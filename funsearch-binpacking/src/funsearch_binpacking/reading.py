@@ -29,7 +29,7 @@ class Listing:
 
 
 def read(text: str, file: str) -> list[Listing]:
-    """The sequences of a file in either layout. Titles above the first number and `#` comments are passed over."""
+    """The sequences of a file in either layout. Titles at the top and `#` comments are passed over."""
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"{file} is longer than the limit of {MAX_CHARACTERS:,} characters")
     fields = _Fields(_COMMENT.sub("", text), file)
@@ -70,7 +70,7 @@ class _Fields:
         self._items = 0
 
     def start_with_a_name(self) -> bool:
-        """Whether this is OR-Library's layout, whose second field is a name where BPPLIB's is the capacity."""
+        """Whether the second field is a name, as in OR-Library, or else the capacity, as in BPPLIB."""
         lines = re.finditer(r"[^\n]+", self._text[self._end :])
         rows = filter(None, (_FIELD.findall(line[0][:1000]) for line in lines))
         first, second, third, fourth = (next(rows, []) for _ in range(4))

@@ -9,8 +9,10 @@ from funsearch import kit
 
 NONE = 2**31 - 1
 """No bin. Larger than any, so that it loses every tie."""
-UNKNOWN, ANY_SMALLEST = -1, 0
-"""In `row_of[item, smallest]`: no row yet, and the column of a row that holds whatever the smallest room is."""
+UNKNOWN = -1
+"""In `row_of[item, smallest]`: there is no row yet."""
+ANY_SMALLEST = 0
+"""The column of `row_of` for a row that holds whatever the smallest room is."""
 _LOWEST, _HIGHEST = -(2**63), 2**63 - 1
 
 
@@ -35,8 +37,9 @@ def advance(
 ) -> tuple[int, int]:
     """Pack items from `start` on, the first by `row` if that is known, until one has no row in `keys`.
 
-    Returns that item's position and the smallest room that it fits in. `first[room]` is the lowest bin with that
-    room: the root of a skew heap of them all. The rows of `state` are each bin's two children and each item's bin.
+    Returns that item's position and the smallest room that it fits in. `first[room]` is the lowest bin with
+    that room: the root of a skew heap of them all. The rows of `state` are each bin's left and right child,
+    and each item's bin.
     """
     capacity = len(first) - 1
     left, right, bins = state[0], state[1], state[2]
@@ -66,12 +69,12 @@ def _best_room(keys: NDArray[np.int64], row: int, first: NDArray[np.int64], smal
     rooms = range(np.uint64(smallest), np.uint64(len(first)))
     top = _LOWEST
     for room in rooms:
-        key = keys[row, room]
+        key = keys[np.uint64(row) + room]
         top = max(top, key if first[room] != NONE else _LOWEST)
     winner = _HIGHEST
     for room in rooms:
         bin_and_room = first[room] << 32 | np.int64(room)
-        winner = min(winner, bin_and_room if keys[row, room] == top else _HIGHEST)
+        winner = min(winner, bin_and_room if keys[np.uint64(row) + room] == top else _HIGHEST)
     return winner & 0xFFFFFFFF
 
 

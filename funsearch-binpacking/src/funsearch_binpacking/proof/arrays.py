@@ -57,7 +57,7 @@ class Arrays:
         self._changed(target)
 
     def reduce(self, call: ast.Call, name: str, array: Value) -> Value:
-        require(array.kind in (Kind.VECTOR, Kind.LIST), f"{name} of something other than an array")
+        require(array.kind is Kind.VECTOR, f"{name} of something other than an array")
         require(self.reductions.setdefault(call, name) == name, "one call with two meanings")
         self._in_bin_loop("reduces")
         key = (name, self.writes, array.key)

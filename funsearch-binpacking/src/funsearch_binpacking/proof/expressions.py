@@ -86,7 +86,7 @@ class Expressions(ABC):
             case ast.Constant(value=str()):
                 return Value(Kind.TEXT, node.value)
             case ast.Constant(value=int() | float() | None):
-                key = (type(node.value), node.value)
+                key = repr(node.value)
                 return Value(Kind.SCALAR, boolean=isinstance(node.value, bool), key=key)
             case ast.BinOp():
                 return self.operate(node.op, self.value(node.left), self.value(node.right))
@@ -145,11 +145,9 @@ class Expressions(ABC):
     def _compare(self, node: ast.Compare) -> Value:
         operands = [self.value(each) for each in (node.left, *node.comparators)]
         match node.ops, [each.kind for each in operands]:
-            case [ast.Eq() | ast.NotEq() | ast.Gt()], [Kind.LENGTH, Kind.SCALAR] if operands[1].key == (
-                int,
-                0,
-            ):
-                return Value(Kind.SCALAR, boolean=True)  # Some bin always fits.
+            case [ast.Eq() | ast.NotEq() | ast.Gt()], [Kind.LENGTH, Kind.SCALAR] if operands[1].key == "0":
+                # Some bin always fits.
+                return Value(Kind.SCALAR, not isinstance(node.ops[0], ast.Eq), boolean=True)
             case [ast.In() | ast.NotIn()], [Kind.SCALAR, Kind.TUPLE] if (
                 entry(operands[1]).kind is Kind.SCALAR
             ):

@@ -1,4 +1,4 @@
-"""The functions of NumPy, `math` and Python that the proof knows. Each rule allows only the arguments it names."""
+"""The functions of NumPy, `math` and Python that the proof knows, each with the arguments that it may take."""
 
 import ast
 import math
@@ -90,6 +90,7 @@ def _of_collection(arrays: Arrays, node: ast.Call, name: str, collection: Value)
         require(scalars or name == "len", f"{name} of a sequence")
         return Value(Kind.SCALAR)
     if name in _REDUCTIONS:
+        require(name not in ("any", "all"), "Python's bool, which differs from NumPy's in arithmetic")
         return arrays.reduce(node, _REDUCTIONS[name], collection)
     require(collection.is_whole_vector() or collection.kind is Kind.LIST, f"the function {name}")
     if name == "len":

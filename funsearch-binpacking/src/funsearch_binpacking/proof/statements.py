@@ -69,6 +69,10 @@ class Prover(Expressions):
                 require(not any(loop.over_bins for loop in self._calls[-1].loops), "a return at some bin")
                 self._calls[-1].returned.append(self.value(returned))
                 return False
+            case ast.Raise():
+                return False
+            case ast.Assert():
+                self.scalar(node.test)
             case ast.If():
                 return self._branch(node)
             case ast.For(orelse=[]):
@@ -157,8 +161,9 @@ class Prover(Expressions):
             self.scope.variables[alias.asname or alias.name] = Value(Kind.LIBRARY, prefix + alias.name)
 
     def _branch(self, node: ast.If) -> bool:
-        if not self._only_skips_empty_writes(node):
-            self.scalar(node.test)
+        truth = None if self._only_skips_empty_writes(node) else self.scalar(node.test).content
+        if truth is not None:
+            return self.run(node.body if truth else node.orelse)
         before, ends = self.scope.variables, []
         for block in (node.body, node.orelse):
             self.scope.variables = dict(before)
@@ -168,7 +173,7 @@ class Prover(Expressions):
         return bool(ends)
 
     def _only_skips_empty_writes(self, node: ast.If) -> bool:
-        """`if mask.any(): scores[mask] = ...` gives the same scores as its body alone, so its test is no link."""
+        """`if mask.any(): scores[mask] = ...` acts as its body alone, so its test links no bins."""
         match node.test:
             case ast.Call(func=ast.Attribute(value=ast.Name(id=mask), attr="any"), args=[], keywords=[]):
                 pass
@@ -195,20 +200,26 @@ class Prover(Expressions):
         each, over_bins = self.iterate(node.iter)
         assigned = names_bound(node.target, *node.body)
         if over_bins:
-            # No variable may carry a value from one bin to the next, or out of the loop.
-            self.scope.variables |= assigned
-            with self.bin_loop():
-                after = _merged(self._round(node, each, over_bins)) | assigned
-            for name, value in after.items():
-                self.scope.variables[name] = Value(Kind.LIST) if value.kind is Kind.APPENDED else value
+            self._loop_over_bins(node, each, assigned)
             return
         # A round that starts from what any round may leave, and leaves nothing new, stands for them all.
-        for rounds in range(1, 5):
-            before = dict(self.scope.variables)
+        # It takes two of those, so that a write late in the body is seen by what comes before it.
+        settled = 0
+        while settled < 2:
+            before = self.scope.variables
+            self.scope.variables = before | {name: renewed(before[name]) for name in assigned}
             after = self.scope.variables = _merged([before, *self._round(node, renewed(each), over_bins)])
-            if rounds > 1 and all(outline(before[name]) == outline(after[name]) for name in after):
-                return
-        raise Unproved("a loop whose variables keep changing kind")
+            same = all(outline(before[name]) == outline(after[name]) for name in after)
+            settled = settled + 1 if same else 0
+
+    def _loop_over_bins(self, node: ast.For, each: Value, assigned: Variables) -> None:
+        """No variable may carry a value from one bin to the next, or out of the loop."""
+        self.scope.variables |= assigned
+        with self.bin_loop():
+            ends = self._round(node, each, over_bins=True)
+        require(ends, "a loop that always raises")
+        for name, value in (_merged(ends) | assigned).items():
+            self.scope.variables[name] = Value(Kind.LIST) if value.kind is Kind.APPENDED else value
 
     def _round(self, node: ast.For, each: Value, over_bins: bool) -> list[Variables]:
         loops = self._calls[-1].loops
@@ -235,7 +246,7 @@ class Prover(Expressions):
         require(function.kind is Kind.FUNCTION, "a call of something unknown")
         require(len(self._calls) <= _MAX_DEPTH and "**" not in keywords, "recursion or starred arguments")
         node = function.content.node
-        body = node.body if isinstance(node, ast.FunctionDef) else [ast.Return(node.body)]
+        body: list[ast.stmt] = node.body if isinstance(node, ast.FunctionDef) else [ast.Return(node.body)]
         names = [each.arg for each in node.args.posonlyargs + node.args.args + node.args.kwonlyargs]
         given = function.content.defaults | dict(zip(names, arguments, strict=False)) | keywords
         require(given.keys() == set(names), "a call with the wrong arguments")
@@ -244,7 +255,9 @@ class Prover(Expressions):
         with self.inside(Scope(variables, function.content.scope)):
             if self.run(body):
                 self._calls[-1].returned.append(Value(Kind.SCALAR))
-        result = functools.reduce(either, self._calls.pop().returned)
+        returned = self._calls.pop().returned
+        require(returned, "a function that always raises")
+        result = functools.reduce(either, returned)
         require(not _holds_function(result), "a closure that outlives its call")
         return result
 

@@ -17,7 +17,10 @@ def require(condition: object, otherwise: str) -> None:
 
 class Kind(Enum):
     SCALAR = auto()
-    """An immutable number, the same for all bins. Inside a loop over the bins, it may depend on the current one."""
+    """An immutable number, the same for all bins, or in a loop over the bins depending on the current one.
+
+    `content` is its truth value, if that is known.
+    """
     VECTOR = auto()
     """An array with an entry for each bin of `part`, which depends on that bin alone."""
     LIST = auto()
@@ -60,7 +63,7 @@ class Value:
 
     def stored(self) -> "Value":
         """Equal arrays can be changed apart once they have names, so each gets a token of its own."""
-        return replace(self, key=object()) if self.kind is Kind.VECTOR and type(self.key) is tuple else self
+        return replace(self, key=object()) if type(self.key) is tuple else self
 
     def is_whole_vector(self) -> bool:
         return self.kind is Kind.VECTOR and self.part is None
