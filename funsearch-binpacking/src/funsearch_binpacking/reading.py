@@ -16,7 +16,7 @@ _FIELD = re.compile(r"[^\s,;|\"'\x1a\u200b\ufeff]+")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,3})?")
 _COMMENT = re.compile(r"#.*")
 _NUMBER_LINE = re.compile(rf"^[ \t\xa0,;|\"']*{_NUMBER.pattern}(?=[\s,;|\"']|$)", re.MULTILINE)
-_SPLIT_NUMBER = re.compile(r"[0-9][,' \xa0\u202f][0-9]")
+_SPLIT_NUMBER = re.compile(r"^[ \t\"]*([0-9]{1,9}[,' \t\xa0\u202f][0-9]{1,9})[ \t\";]*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,12 @@ class _Fields:
         """Whether the second field is a name, as in OR-Library, or else the capacity, as in BPPLIB."""
         lines = re.finditer(r"[^\n]+", self._text[self._end :])
         rows = filter(None, (_FIELD.findall(line[0][:1000]) for line in lines))
-        first, second, third, fourth = (next(rows, []) for _ in range(4))
+        first, second, third = (next(rows, []) for _ in range(3))
         if not all(map(_NUMBER.fullmatch, [*first, *second][:2])):
             return True
-        # A name may be a number. Then only the line of three numbers below it tells the layouts apart.
-        if [len(row) for row in (first, second, third, fourth)] == [1, 1, 3, 1]:
-            return float(first[0]) != 4
+        # A name may be a number. Then the line of three numbers below it tells the layouts apart.
+        if (len(first), len(second), len(third)) == (1, 1, 3):
+            return sum(1 for _ in _FIELD.finditer(self._text, self._end)) != float(first[0]) + 2
         if len(first) > 2 and second:
             raise self._error("expected a count on a line of its own, as OR-Library and BPPLIB files start")
         return False
@@ -146,6 +146,6 @@ class _Fields:
 
     def _error(self, message: str) -> UsageError:
         line = self._text.count("\n", 0, self._start) + 1
-        if _SPLIT_NUMBER.search(self._text, max(self._start - 2, 0), self._end + 2):
-            message += " (commas and spaces separate numbers: write 1234.5, and each item's size in full)"
+        if split := _SPLIT_NUMBER.search(self._text):
+            message += f" ({split[1]!r} counts as two numbers: write one number for each item, as in 1234.5)"
         return UsageError(f"{self._file}, line {line}: {message}")

@@ -43,12 +43,12 @@ def _pack(program: Pointwise, instance: Instance) -> list[NDArray[np.int32]]:
     packed: dict[Sequence, NDArray[np.int32]] = {}
     for capacity, sizes in instance.distinct_sizes.items():
         sequences = [each for each in instance.sequences if each.capacity == capacity]
-        table = _Table(program, capacity, sizes, sum(len(each.sizes) for each in sequences))
+        table = Table(program, capacity, sizes, sum(len(each.sizes) for each in sequences))
         packed |= {each: table.pack(each) for each in sequences}
     return [packed[each] for each in instance.sequences]
 
 
-class _Table:
+class Table:
     """Scores as integer keys that order alike. A row is an offset: a room's key is at `keys[row + room]`."""
 
     def __init__(self, program: Pointwise, capacity: int, sizes: list[int], items: int) -> None:
