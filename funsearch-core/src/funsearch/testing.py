@@ -13,18 +13,23 @@ import numpy as np
 from funsearch import wire
 from funsearch.api.workers import open_problem
 from funsearch.errors import FunSearchError, InvalidSolution, Rejected
+from funsearch.evolution.prompts import Parent, Prompts
 from funsearch.plugins.problem import Instance, Problem
 from funsearch.program.rules import check
+from funsearch.program.scan import parse
 from funsearch.records import Limits, Outcome
 from funsearch.scoring.jobs import Bench, Job, Pool, WorkerLost
 from funsearch.scoring.pool import LocalPool
 from funsearch.scoring.score import outcome_of, scoring_job
+from funsearch.settings import Settings
 
 __all__ = ["check_problem"]
 
 _LIMITS = Limits(seconds=120)
+_MAX_PROMPT = 60_000
 _NEVER_SOLUTIONS = (None, "no solution", {"no": "solution"}, [[None, "no"], [{}]], np.full((2, 2, 2), np.nan))
-_NEVER_NUMBERS = (math.nan, "seven", None, [[], {}])
+_NEVER_NUMBERS: tuple[object, ...] = (math.nan, "seven", None, [[], {}])
+_EMPTY: tuple[object, ...] = ([], {}, [[]], 0, np.empty(0), np.empty((0, 0), np.int64))
 _ODD_NUMBERS = (-1, 0.5, 10**6, 2**31, 2**62, -(2**62), 2**70, math.inf)
 
 
@@ -66,6 +71,15 @@ def _check_prompts(problem: Problem) -> None:
         check(problem.seed, problem.rules)
     except Rejected as error:
         raise AssertionError(f"the seed breaks the rules for programs: {error}") from None
+    prompts = Prompts(problem, Settings())
+    for chat in (True, False):
+        text = prompts.build([Parent(0, problem.seed, 0.0)], chat=chat).text
+        _require(f"def {problem.rules.function}_v0" in text, "the prompt does not show the seed")
+        _require(len(text) <= _MAX_PROMPT, f"the first prompt has {len(text):,} characters, too many")
+    try:
+        parse(f"{text}\n")
+    except Rejected as error:
+        raise AssertionError(f"the prompt for raw completion is not Python: {error}") from None
 
 
 def _score_seed(problem: Problem, pool: Pool) -> Outcome:
@@ -137,7 +151,7 @@ def _damaged(solution: Any) -> Iterator[tuple[str, Any, bool]]:
     for junk in _NEVER_SOLUTIONS:
         could_be = isinstance(junk, str) and isinstance(solution, str)
         yield f"{' '.join(repr(junk).split()):.40} as the solution", junk, could_be
-    for empty in ([], {}, [[]], 0, np.empty(0), np.empty((0, 0), np.int64)):
+    for empty in _EMPTY:
         yield f"{empty!r} as the solution", empty, True
     for value in (*_NEVER_NUMBERS, *_ODD_NUMBERS):
         if (changed := _with_first_number(solution, value)) is not None:

@@ -1,6 +1,7 @@
 """The parameters of one instance, as typed after `-i`."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -22,14 +23,20 @@ class Parameters:
     """
 
     def __init__(
-        self, text: str, named: Mapping[str, str] | None = None, files: dict[str, bytes] | None = None
+        self,
+        text: str,
+        named: Mapping[str, str] | None = None,
+        files: dict[str, bytes] | None = None,
+        folder: str = "",
     ) -> None:
+        """A file is taken from `files`, or else read from `folder` and added to them."""
         if len(text) > MAX_INSTANCE_LENGTH:
             raise UsageError(f"an instance may be at most {MAX_INSTANCE_LENGTH:,} characters long")
         self.text = text.strip()
         self._named = named or {}
         self._files = {} if files is None else files
         self._used: dict[str, object] = {}
+        self._folder = folder
 
     def __contains__(self, key: str) -> bool:
         return key.lower() in self._given
@@ -54,7 +61,7 @@ class Parameters:
         """The text of the file that `key` names. A run keeps its own copy, and never reads the file again."""
         path = self._used[key] = self._value(key, None)
         if path not in self._files:
-            self._files[path] = read_bytes(path)
+            self._files[path] = read_bytes(os.path.join(self._folder, os.path.expanduser(path)))
         return as_text(self._files[path], path)
 
     def given(self, key: str) -> str:

@@ -1,1 +1,5 @@
 """Finding plugins, and calling a problem's hooks."""
+
+from funsearch.plugins.sources import refreshed
+
+__all__ = ["refreshed"]

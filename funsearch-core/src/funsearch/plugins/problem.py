@@ -2,8 +2,13 @@
 
 import inspect
 import math
+import os
+import pickle
+import re
+import sys
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -12,13 +17,23 @@ import pluggy
 
 from funsearch import kit
 from funsearch.errors import FunSearchError, PluginError, UsageError
+from funsearch.files import as_text
 from funsearch.hookspecs import ProblemHooks
-from funsearch.plugins import discovery
+from funsearch.plugins import discovery, sources
+from funsearch.plugins.folder import Folder
+from funsearch.plugins.spec import Spec
+from funsearch.plugins.spec_inputs import Inputs
+from funsearch.plugins.spec_text import SpecText
+from funsearch.program import chance
+from funsearch.program.guards import Audit
 from funsearch.program.loading import load_function
 from funsearch.program.rules import Rules, rules_for
 from funsearch.records import Skeleton, Task
 
 _REQUIRED = ("funsearch_skeleton", "funsearch_solve", "funsearch_evaluate")
+_NAMES_HOOKS = re.compile(
+    r"^(?:def|from|@)[^#\n]*\b(?:hookimpl|funsearch_(?:skeleton|solve))\b", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -33,35 +48,63 @@ class Problem:
     """A plugin's hooks, with their defaults filled in and their failures blamed on the plugin by name."""
 
     def __init__(self, task: Task) -> None:
-        self.name = task.problem
-        entry = discovery.find_problem(task.problem)
-        self.version = " ".join(discovery.distribution_of(entry))
+        task = sources.captured(task)
+        self.name = os.path.basename(task.problem)
+        self.version: str
         """Changes whenever scores might. Scores of different versions are never mixed."""
-        self.verified = True
-        """Whether scores come from a trusted `evaluate`."""
         self.readable = task.readable
         """What the sandbox may read, beside Python and its packages."""
-        self._hooks = self._register(discovery.load(entry))
+        self._folder: Folder | None = None
+        plugin = self._load_file(task) if sources.is_file(task.problem) else self._load_installed()
+        self._spec = plugin if isinstance(plugin, Spec) else None
+        self.verified = self._spec is None
+        """Whether scores come from a trusted `evaluate`."""
+        self._hooks = self._register(plugin)
         self.skeleton: Skeleton = self._call("skeleton")
         if not isinstance(self.skeleton, Skeleton):
             raise PluginError(f"funsearch_skeleton of the plugin {self.name!r} must return a Skeleton")
-        seed = self.skeleton.seed
-        self.seed = textwrap.dedent(seed if isinstance(seed, str) else inspect.getsource(seed))
-        self.rules: Rules = rules_for(self.seed, self.skeleton)
+        self.seed = self._seed_source()
+        self.rules: Rules = self._spec.rules() if self._spec else rules_for(self.seed, self.skeleton)
+        self._audit = Audit(self.rules.seal.excused) if self.rules.seal else None
         self._files = dict(task.files)
-        self.instances = tuple(map(self._instance, task.instances or self.skeleton.instances))
+        try:
+            self.instances = tuple(self._instances(task.instances or self.skeleton.instances))
+        except UsageError as error:
+            raise UsageError(f"{self.name}: {error}") from None
         self.task = replace(task, instances=tuple(each.label for each in self.instances), files=self._files)
         """The task with its defaults and files filled in, from which a worker loads the same problem."""
 
+    def settle(self) -> None:
+        """Give this process, a worker, over to the problem: its folder, its seeds and its guards."""
+        chance.take_over()
+        with chance.seeded("settle"):
+            if owner := self._spec or self._folder:
+                owner.settle()
+        if self._audit:
+            self._audit.install()
+
     def load(self, source: str) -> Callable[..., Any]:
         """Run a program's text and return its function. Only for the seed, or inside the sandbox."""
-        return load_function(source, self.rules.function, self.skeleton.helpers)
+        with self._entered():
+            if self._spec:
+                with chance.seeded("solve"):
+                    return self._spec.load(source)
+            # Only a program that may draw random numbers could do so as it loads.
+            with chance.seeded("program") if self.rules.allows_random else nullcontext():
+                return load_function(source, self.rules.function, self.skeleton.helpers)
 
     def solve(self, candidate: Callable[..., Any], instance: Instance) -> Any:
-        return self._hooks.funsearch_solve(candidate=candidate, instance=instance.value)
+        # A spec is seeded as it loads, and may have set seeds of its own since.
+        is_seeded = self._spec is not None and self._spec.is_loaded
+        with self._entered(), nullcontext() if is_seeded else chance.seeded("solve"):
+            solution = self._hooks.funsearch_solve(candidate=candidate, instance=instance.value)
+        if self._audit:
+            self._audit.check()
+        return solution
 
     def evaluate(self, solution: Any, instance: Instance) -> float:
-        score = self._call("evaluate", solution=solution, instance=instance.value)
+        with chance.seeded("evaluate"):
+            score = self._call("evaluate", solution=solution, instance=instance.value)
         if not isinstance(score, Real) or not math.isfinite(score):
             raise PluginError(
                 f"funsearch_evaluate of the plugin {self.name!r} returned {score!r}, not a finite number"
@@ -73,7 +116,8 @@ class Problem:
         return bool(self._hooks.funsearch_warm_up.get_hookimpls())
 
     def warm_up(self, instance: Instance) -> None:
-        self._call("warm_up", instance=instance.value)
+        with chance.seeded("warm_up"):
+            self._call("warm_up", instance=instance.value)
 
     def read_solution(self, text: str, instance: Instance) -> Any:
         solution = self._call("read_solution", text=text, instance=instance.value)
@@ -103,6 +147,36 @@ class Problem:
         picture: str | None = self._call("picture", solution=solution, instance=instance.value)
         return picture
 
+    def _load_installed(self) -> object:
+        entry = discovery.find_problem(self.name)
+        with chance.seeded("import"):
+            plugin = discovery.load(entry)
+        self.version = sources.plugin_version(entry)
+        return plugin
+
+    def _load_file(self, task: Task) -> object:
+        self.version = sources.file_version(task)
+        self._folder = folder = Folder(task)
+        self.readable += (str(folder.root),)
+        texts = {str(path): as_text(code, path) for path, code in sources.copies(task, sources.CODE).items()}
+        text = texts.pop(task.problem)
+        if not _NAMES_HOOKS.search(text):
+            return Spec(SpecText(text, self.name), folder, list(texts.values()))
+        module = folder.new_module()
+        # What it prints must not get among a command's results.
+        with self._blamed("loading"), chance.seeded("import"), redirect_stdout(sys.stderr):
+            exec(compile(text, folder.main, "exec", dont_inherit=True), vars(module))
+        return module
+
+    def _seed_source(self) -> str:
+        seed = self.skeleton.seed
+        try:
+            return textwrap.dedent(seed if isinstance(seed, str) else inspect.getsource(seed))
+        except (OSError, TypeError):
+            raise PluginError(
+                f"the seed of {self.name!r} must be source text or a function in a file"
+            ) from None
+
     def _register(self, plugin: object) -> pluggy.HookRelay:
         manager = pluggy.PluginManager("funsearch")
         manager.add_hookspecs(ProblemHooks)
@@ -115,20 +189,37 @@ class Problem:
             raise PluginError(f"the plugin {self.name!r} lacks {', '.join(missing)}, marked with @hookimpl")
         return manager.hook
 
-    def _instance(self, text: str) -> Instance:
-        parameters = kit.Parameters(text, self._call("named_instances"), self._files)
-        try:
-            value = self._call("instance", parameters=parameters)
-            return Instance(parameters.label(), value)
-        except UsageError as error:
-            raise UsageError(f"{self.name}: {error}") from None
+    def _instances(self, texts: Sequence[str]) -> Iterator[Instance]:
+        if isinstance(texts, str) or not texts:
+            raise PluginError(f"Skeleton.instances of the plugin {self.name!r} must be a list of instances")
+        if self._spec:
+            inputs = Inputs(self._spec.text.run, self._files)
+            for text in texts:
+                yield from (Instance(label, pickle.dumps(value)) for label, value in inputs.read(text))
+            return
+        here = os.getcwd() if self._folder else ""
+        for text in texts:
+            parameters = kit.Parameters(text, self._call("named_instances"), self._files, here)
+            with chance.seeded("instance"):
+                value = self._call("instance", parameters=parameters)
+            yield Instance(parameters.label(), value)
 
     def _call(self, hook: str, **arguments: Any) -> Any:
-        try:
+        with self._blamed(f"funsearch_{hook} of"):
             return getattr(self._hooks, f"funsearch_{hook}")(**arguments)
+
+    def _entered(self) -> AbstractContextManager[None]:
+        return self._folder.entered() if self._folder else nullcontext()
+
+    @contextmanager
+    def _blamed(self, step: str) -> Iterator[None]:
+        try:
+            with self._entered():
+                yield
         except FunSearchError:
             raise
-        except Exception as error:  # The plugin's code can raise anything.
+        except (Exception, SystemExit) as error:  # The plugin's code can raise anything.
+            note = self._folder.explain(error) if self._folder else ""
             raise PluginError(
-                f"funsearch_{hook} of the plugin {self.name!r} raised {type(error).__name__}: {error}"
+                f"{step} the plugin {self.name!r} raised {type(error).__name__}: {error}{note}"
             ) from error

@@ -6,6 +6,7 @@ import linecache
 import math
 import re
 from collections.abc import Callable, Mapping
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,18 @@ def namespace_for(source: str, helpers: Mapping[str, object]) -> dict[str, Any]:
 
 
 def load_function(source: str, name: str, helpers: Mapping[str, object]) -> Callable[..., Any]:
-    namespace = namespace_for(source, helpers)
+    return function_in(compile_program(source), namespace_for(source, helpers), name)
+
+
+def compile_program(source: str, flags: int = 0) -> CodeType:
     # So that tracebacks show the program's lines.
     linecache.cache[FILENAME] = (len(source), None, source.splitlines(keepends=True), FILENAME)
-    exec(compile(source, FILENAME, "exec", dont_inherit=True), namespace)
+    code: CodeType = compile(source, FILENAME, "exec", flags, dont_inherit=True)
+    return code
+
+
+def function_in(code: CodeType, namespace: dict[str, Any], name: str) -> Callable[..., Any]:
+    exec(code, namespace)
     function: Callable[..., Any] | None = namespace.get(name)
     if not callable(function):
         raise Rejected(Status.NO_CODE, f"the program defines no function {name!r}")

@@ -3,14 +3,15 @@
 import ast
 import builtins
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
 
 from funsearch.errors import PluginError, Rejected, Status
+from funsearch.program.guards import forbidden
 from funsearch.program.loading import IMPORTS
 from funsearch.program.scan import Scan, fingerprint, parse, scan_all
-from funsearch.program.sealing import breach
+from funsearch.program.sealing import Seal, breaches
 from funsearch.records import Skeleton
 
 _RANDOM_MODULES = {"random", "secrets", "uuid", "datetime"}
@@ -31,11 +32,14 @@ class Rules:
     """The seed's `def` line, for a reply that gives only a body."""
     arity: int
     helpers: frozenset[str] = frozenset()
-    modules: frozenset[str] = frozenset()
-    """Modules that the problem itself gives to programs."""
-    sealed: bool = False
+    seal: Seal | None = None
+    """The further rules, if the problem is sealed."""
     allows_random: bool = False
     """True only where the problem's own seed draws random numbers."""
+
+    @property
+    def sealed(self) -> bool:
+        return self.seal is not None
 
     @cached_property
     def given(self) -> frozenset[str]:
@@ -46,8 +50,12 @@ class Rules:
     def versions(self) -> re.Pattern[str]:
         return re.compile(rf"{re.escape(self.function)}_v(\d{{1,9}})")
 
+    def is_version(self, name: str) -> bool:
+        """Whether this names the evolved function, with a version or without."""
+        return name == self.function or bool(self.versions.fullmatch(name))
 
-def rules_for(seed: str, skeleton: Skeleton) -> Rules:
+
+def rules_for(seed: str, skeleton: Skeleton, seal: Seal | None = None) -> Rules:
     try:
         tree = parse(seed)
     except Rejected as error:
@@ -56,9 +64,13 @@ def rules_for(seed: str, skeleton: Skeleton) -> Rules:
     if not functions:
         raise PluginError("the seed program must be a function written with `def`")
     function = functions[-1]
-    modules = [value.__name__ for value in skeleton.helpers.values() if isinstance(value, ModuleType)]
     scans = scan_all(tree)
-    modules += [name for scan in scans for name in scan.imports]
+    if skeleton.sealed:
+        modules = [value.__name__ for value in skeleton.helpers.values() if isinstance(value, ModuleType)]
+        modules += [name for scan in scans for name in scan.imports]
+        seal = seal or Seal()
+        seal = replace(seal, modules=seal.modules.union(name.partition(".")[0] for name in modules))
+        seal = replace(seal, excused=frozenset(breaches(scans, seal)))
     signature = ast.unparse(function.args)
     returns = f" -> {ast.unparse(function.returns)}" if function.returns else ""
     return Rules(
@@ -66,8 +78,7 @@ def rules_for(seed: str, skeleton: Skeleton) -> Rules:
         header=f"def {function.name}({signature}){returns}:",
         arity=len(function.args.posonlyargs + function.args.args),
         helpers=frozenset(skeleton.helpers),
-        modules=frozenset(name.partition(".")[0] for name in modules),
-        sealed=skeleton.sealed,
+        seal=seal,
         allows_random=_chance(scans) is not None,
     )
 
@@ -86,8 +97,8 @@ def check_scans(scans: list[Scan], rules: Rules) -> int:
             raise Rejected(Status.CALLS_PARENT, f"the program calls the earlier version {earlier[0]}")
     if not rules.allows_random and (source := _chance(scans)):
         raise Rejected(Status.RANDOM, f"the program uses {source}, so its score would be a matter of chance")
-    if rules.sealed and (reason := breach(scans, rules.modules)):
-        raise Rejected(Status.FORBIDDEN, reason)
+    if rules.seal and (found := breaches(scans, rules.seal)):
+        raise forbidden(found[0])
     return fingerprint(scans, rules.given)
 
 

@@ -2,48 +2,177 @@
 
 `evaluate` can prove a packing valid, but not that it was made online, and a spec's score is not
 checked at all. For both, a program is kept from the frames, modules and objects of its caller.
+These rules read the text. `guards` watches what the text does not show.
 """
 
 import ast
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from funsearch.program.scan import Scan
 
-_MODULES = {
-    *("__future__", "array", "bisect", "cmath", "collections", "copy", "dataclasses", "decimal", "enum"),
-    *("fractions", "functools", "heapq", "itertools", "math", "numbers", "numpy", "operator", "random"),
-    *("scipy", "statistics", "typing", "warnings"),
+_OPEN_MODULES = {
+    *("__future__", "abc", "array", "bisect", "cmath", "collections", "copy", "dataclasses", "decimal"),
+    *("enum", "fractions", "functools", "graphlib", "hashlib", "heapq", "itertools", "json", "math"),
+    *("numba", "numbers", "numpy", "operator", "queue", "random", "re", "scipy", "statistics", "string"),
+    *("struct", "time", "typing", "warnings", "zlib"),
 }
+# Refused even if the problem imports them, and as attributes, since other modules hold them.
+_CLOSED_MODULES = {
+    *("bltns", "builtins", "cffi", "cloudpickle", "ctypes", "ctypeslib", "dill", "faulthandler", "funsearch"),
+    *("gc", "importlib", "inspect", "llvmlite", "marshal", "mmap", "os", "pdb", "pickle", "pkgutil", "posix"),
+    *("pydoc", "runpy", "subprocess", "sys", "threading", "timeit", "traceback", "tracemalloc", "unittest"),
+}
+# The same, but too common as attributes to refuse there.
+_CLOSED_IMPORTS = _CLOSED_MODULES | {"code", "io", "pathlib", "signal", "types"}
+_HARMLESS_IN_SYS = {"float_info", "getrecursionlimit", "maxsize", "setrecursionlimit", "stderr"}
 _BUILTINS = {
     *("breakpoint", "compile", "delattr", "eval", "exec", "getattr", "globals", "help", "locals", "open"),
     *("setattr", "vars"),
 }
-_ATTRIBUTES = {
+_FRAMES = {
     *("ag_frame", "cr_frame", "gi_frame", "tb_frame", "f_back", "f_builtins", "f_globals", "f_locals"),
-    *("attrgetter", "methodcaller", "get_type_hints", "update_wrapper", "ForwardRef"),
-    *("as_strided", "ctypes", "ctypeslib", "load", "f2py", "testing"),
-    *("bltns", "builtins", "gc", "importlib", "inspect", "os", "sys", "traceback", "types"),
+    *("currentframe", "getframe"),
 }
-_HARMLESS_DUNDERS = {"__init__", "__name__", "__len__", "__getitem__", "__doc__"}
+_BACK_DOORS = {
+    *("attrgetter", "methodcaller", "Formatter", "get_type_hints", "ForwardRef", "singledispatch"),
+    *("as_strided", "carray", "farray", "extending", "f2py", "testing", "sympify", "parse_expr"),
+}
+_HIDDEN = _CLOSED_MODULES | _FRAMES | _BACK_DOORS
+_HIDDEN_IN_MODULES = {"load", "types", "core"}
+_HARMLESS_PRIVATE = {"_asdict", "_fields", "_make", "_replace"}
+_HARMLESS_DUNDERS = {
+    f"__{name}__"
+    for name in (
+        *("abs", "add", "and", "call", "contains", "doc", "eq", "float", "future", "ge", "getitem", "gt"),
+        *("hash", "init", "int", "iter", "le", "len", "lt", "main", "mod", "mul", "name", "ne", "neg"),
+        *("next", "or", "pow", "repr", "setitem", "slots", "str", "sub", "truediv", "version", "xor"),
+    )
+}
+_DUNDER = re.compile(r"__[a-z]\w*__")
+_BY_NAME = {"getattr": slice(1, 2), "setattr": slice(1, 2), "attrgetter": slice(None)}
 
 
-def breach(scans: list[Scan], modules: frozenset[str]) -> str | None:
-    """Why the program is refused, if it is. `modules` are those that the problem gives to programs."""
-    defined = {name for scan in scans for name in scan.defines}
-    for scan in scans:
-        for name in sorted(scan.imports):
-            module, *inner = name.split(".")
-            if module in _ATTRIBUTES or module not in _MODULES | modules or any(map(_is_hidden, inner)):
-                return f"a program for this problem may not import {name}"
-        names = {name for name in scan.globals if name in _BUILTINS or name.startswith("__")}
-        names -= _HARMLESS_DUNDERS
-        names |= (scan.globals - defined) & _ATTRIBUTES
-        if names := names | set(filter(_is_hidden, scan.attributes)):
-            return f"a program for this problem may not use {min(names)}"
-        for target in scan.assigned_attributes:
-            if not (isinstance(target.value, ast.Name) and target.value.id in {"self", *scan.defines}):
-                return f"a program for this problem may not set the attribute {target.attr}"
-    return None
+@dataclass(frozen=True)
+class Seal:
+    """What one problem adds to the rules."""
+
+    modules: frozenset[str] = frozenset()
+    """Modules that the problem imports, and so programs may."""
+    barred: frozenset[str] = frozenset()
+    """The problem's names for what programs may not have, as after `import os as system`."""
+    attributes: frozenset[str] = frozenset()
+    """Attributes of the problem's own objects."""
+    excused: frozenset[str] = frozenset()
+    """The breaches of the seed, which its successors may repeat."""
 
 
-def _is_hidden(attribute: str) -> bool:
-    return attribute in _ATTRIBUTES or (attribute.startswith("_") and attribute not in _HARMLESS_DUNDERS)
+def is_closed(name: str) -> bool:
+    """Whether no program may import this dotted name."""
+    module, *inner = name.split(".")
+    if module == "sys" and inner and inner[0] in _HARMLESS_IN_SYS:
+        return False
+    hidden = (part for part in inner if part != "attrgetter")  # Its uses are checked.
+    return module in _CLOSED_IMPORTS or any(_is_hidden(part) or part in _HIDDEN_IN_MODULES for part in hidden)
+
+
+def breaches(scans: list[Scan], seal: Seal) -> list[str]:
+    """All that the program does and may not, each in words that follow "may not"."""
+    return sorted(set(_Program(scans, seal).breaches()) - seal.excused)
+
+
+class _Program:
+    def __init__(self, scans: list[Scan], seal: Seal) -> None:
+        self._seal = seal
+        self._nodes = [node for scan in scans for node in ast.walk(scan.node)]
+        self._imports = {name for scan in scans for name in scan.imports}
+        self._strings = {text for scan in scans for text in scan.strings}
+        self._globals = {name for scan in scans for name in scan.globals}
+        self._given = self._globals.difference(*(scan.defines for scan in scans))
+        self._aliases = [node for node in self._nodes if isinstance(node, ast.alias)]
+        self._foreign = self._given | {each.asname or each.name.partition(".")[0] for each in self._aliases}
+        self._bindings = Counter(filter(None, map(_name_bound, self._nodes)))
+        self._functions = {
+            node.name
+            for node in self._nodes
+            if isinstance(node, ast.FunctionDef)
+            and not node.decorator_list
+            and self._bindings[node.name] == 1
+        }
+        self._own_attributes = {target.attr for scan in scans for target in scan.assigned_attributes}
+        self._own_attributes |= {*self._bindings, *re.findall(r"\w+", " ".join(self._strings))}
+        self._harmless: set[ast.AST] = set()
+
+    def breaches(self) -> Iterator[str]:
+        for name in self._imports - {"sys"}:
+            if is_closed(name) or name.partition(".")[0] not in {*_OPEN_MODULES, *self._seal.modules, "sys"}:
+                yield f"import {name}"
+        yield from (f"import {a.name}" for a in self._aliases if a.asname and a.name in ("sys", "attrgetter"))
+        # Library functions, such as `functools.wraps`, look up the attributes that strings name.
+        yield from (f"use {text}" for text in self._strings if _is_special(text) or text in _FRAMES)
+        # Parents come before their children, so a harmless use is known by the time its name is reached.
+        for node in self._nodes:
+            if node not in self._harmless:
+                yield from self._breaches_at(node)
+
+    def _breaches_at(self, node: ast.AST) -> Iterator[str]:
+        match node:
+            case ast.Name(name) if self._is_refused(name):
+                yield f"use {name}"
+            case ast.Attribute(ast.Name("sys") as owner, name, ast.Load()) if name in _HARMLESS_IN_SYS:
+                self._harmless.add(owner)
+            case ast.Attribute(ast.Name(owner), "__dict__") if owner in self._functions:
+                pass
+            case ast.Attribute(owner, name, context):
+                yield from self._attribute(owner, name, changes=not isinstance(context, ast.Load))
+            case ast.Compare(_, [ast.In() | ast.NotIn()], [ast.Call(ast.Name("globals" | "locals") as name)]):
+                self._harmless.add(name)
+            case ast.Call(ast.Name(name) | ast.Attribute(_, name), arguments) if name in _BY_NAME:
+                texts = [getattr(each, "value", None) for each in arguments[_BY_NAME[name]]]
+                if texts and not isinstance(arguments[0], ast.Starred) and all(type(t) is str for t in texts):
+                    self._harmless.add(node.func)
+                    for part in ".".join(map(str, texts)).split("."):
+                        yield from self._attribute(arguments[0], part, changes=name == "setattr")
+            case ast.MatchClass(kwd_attrs=names):
+                yield from (f"use {name}" for name in names if _is_hidden(name))
+            case ast.FunctionDef(name="__array_interface__" | "__array_struct__" | "__del__"):
+                yield f"define {node.name}"
+            case ast.keyword("allow_pickle"):
+                yield "use allow_pickle"
+
+    def _is_refused(self, name: str) -> bool:
+        if name in self._foreign and (name in _HIDDEN or name in self._seal.barred):
+            return True
+        return _is_special(name) or (name in _BUILTINS and name in self._globals)
+
+    def _attribute(self, owner: ast.expr, name: str, *, changes: bool) -> Iterator[str]:
+        while isinstance(owner, ast.Attribute | ast.Subscript):
+            owner = owner.value
+        is_foreign = isinstance(owner, ast.Name) and owner.id in self._foreign
+        if name.lstrip("_") in _HIDDEN or _is_special(name):
+            yield f"use {name}"
+        elif is_foreign and changes:
+            yield f"set {ast.unparse(owner)}.{name}"
+        elif _is_hidden(name) or name == "base" or (is_foreign and name in _HIDDEN_IN_MODULES):
+            is_own = name in self._seal.attributes or (name in self._own_attributes and not is_foreign)
+            yield from [] if is_own else [f"use {name}"]
+
+
+def _name_bound(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Name):
+        return None if isinstance(node.ctx, ast.Load) else node.id
+    if isinstance(node, ast.arg):
+        return node.arg
+    name: str | None = getattr(node, "asname", None) or getattr(node, "name", None)
+    return name
+
+
+def _is_special(name: str) -> bool:
+    return name not in _HARMLESS_DUNDERS and bool(_DUNDER.fullmatch(name))
+
+
+def _is_hidden(name: str) -> bool:
+    is_private = name.startswith("_") and name not in _HARMLESS_DUNDERS and name not in _HARMLESS_PRIVATE
+    return is_private or name in _HIDDEN

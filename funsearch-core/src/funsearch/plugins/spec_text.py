@@ -1,0 +1,268 @@
+"""Reading a DeepMind-style spec without running it: its marked functions, its instructions and its code."""
+
+import ast
+import inspect
+import re
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+
+from funsearch.errors import UsageError
+from funsearch.program.scan import Scan
+
+_MAX_SHOWN = 2000
+_MARKER = re.compile(r"[#\s]*@\s*(?:(?P<owner>[\w.]+)\.)?(?P<name>\w+)\s*(?:\(\s*\))?\s*(?:#.*)?")
+_PROMPT_MARK = re.compile(r"^[ \t]*#+[ \t]*(END[ \t]+)?SYSTEM[ _]PROMPT\b.*$", re.IGNORECASE | re.MULTILINE)
+_NOTEBOOK_COMMAND = re.compile(r"^(?:![ \w]|%+[a-z]).*$", re.MULTILINE)
+_MUTATORS = {
+    *("add", "add_edge", "add_node", "append", "appendleft", "clear", "discard", "extend", "fill", "heappop"),
+    *("heappush", "insert", "pop", "popleft", "put", "remove", "reverse", "setdefault", "shuffle", "sort"),
+    "update",
+}
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+def parse_file(text: str, name: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                return ast.parse(text)
+            except SyntaxError:
+                return ast.parse(_NOTEBOOK_COMMAND.sub("", text))
+    except SyntaxError as error:
+        raise UsageError(f"{name}, line {error.lineno or 1}: {error.msg}") from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise UsageError(f"{name} is not valid Python: {error}") from None
+
+
+def imports_in(tree: ast.Module) -> Iterator[str]:
+    """Dotted names: `from a import b` gives `a` and `a.b`, and a relative one starts with its dots."""
+    for node in (node for each in tree.body if not _is_main_block(each) for node in ast.walk(each)):
+        match node:
+            case ast.Import(names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(module, names, level):
+                dots = "." * level
+                yield dots + (module or "")
+                yield from (dots + ".".join(filter(None, [module, alias.name])) for alias in names)
+            case ast.Call(
+                ast.Name("import_module") | ast.Attribute(_, "import_module"), [ast.Constant(str(name))]
+            ):
+                yield name
+
+
+def changed_names(tree: ast.AST) -> Iterator[str]:
+    """The globals and attributes that this code rebinds or changes in place, as far as its text shows."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Global(names):
+                yield from names
+            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+                yield from _holders(node)
+            case ast.Call(ast.Attribute(owner, method), arguments) if method in _MUTATORS:
+                changes_argument = method.startswith(("heap", "shuffle")) and arguments
+                yield from _holders(arguments[0] if changes_argument else owner)
+
+
+class SpecText:
+    def __init__(self, text: str, name: str) -> None:
+        self.name = name
+        self._text, self._lines = text, text.split("\n")
+        self._body = parse_file(text, name).body
+        self._scans = {node: Scan(node) for node in self._body}
+        self.run, self.evolved = self._marked("run"), self._marked("evolve")
+        if self.run.name == self.evolved.name:
+            raise UsageError(f"{name}: @funsearch.run and @funsearch.evolve must mark different functions")
+        self.seed = "\n".join(self._lines[self.evolved.lineno - 1 : self.evolved.end_lineno]) + "\n"
+
+    @cached_property
+    def instructions(self) -> str:
+        """The system prompt and the docstring."""
+        marks = [number for number, line in enumerate(self._lines, 1) if _PROMPT_MARK.match(line)]
+        first = next(node.lineno for node in self._body if isinstance(node, _DEFINITIONS))
+        texts = []
+        for node in self._body:
+            is_prompt = len(marks) > 1 and marks[0] < node.lineno < marks[1]
+            if is_prompt or (isinstance(node, ast.Expr) and node.lineno < first):
+                text = getattr(getattr(node, "value", None), "value", None)
+                texts.append(inspect.cleandoc(_PROMPT_MARK.sub("", text)) if isinstance(text, str) else "")
+        return "\n\n".join(filter(None, map(str.strip, texts)))
+
+    @cached_property
+    def statements(self) -> list[ast.stmt]:
+        """What scoring runs, in order: all but the evolved function and the demonstrations."""
+        body = [node for node in self._body if not self._is_idle(node)]
+        scoring = self._users_of({self.run.name}, body)
+        solving = self._users_of({self.evolved.name}, body)
+        body = [node for node in body if scoring.isdisjoint(_called_on_import(node))]
+        needed = self._needed_by(self.run.name, body)
+        kept: list[ast.stmt] = []
+        results: set[str] = set()
+        for node in body:
+            is_demo = not solving.isdisjoint(_called_on_import(node))
+            is_demo |= not results.isdisjoint(_read_on_import(node))
+            if is_demo and needed.isdisjoint(self._provides(node)):
+                results |= self._scans[node].defines
+            else:
+                kept.append(node)
+        # What is left may still use the results of a call to the scoring function.
+        lost = {name for node in self._body for name in self._scans[node].defines} - {self.evolved.name}
+        lost = lost.difference(needed, *(self._scans[node].defines for node in kept))
+        for node in list(kept):
+            if not lost.isdisjoint(_read_on_import(node) - {"funsearch"}):
+                kept.remove(node)
+                lost |= self._scans[node].defines - needed
+        return kept
+
+    def split(self) -> tuple[list[ast.stmt], list[ast.stmt]]:
+        """The statements that can run before the evolved function exists, and the rest."""
+        solving = self._users_of({self.evolved.name}, self.statements)
+        for at, node in enumerate(self.statements):
+            if self.evolved.name in _read_on_import(node) or not solving.isdisjoint(_called_on_import(node)):
+                return self.statements[:at], self.statements[at:]
+        return self.statements, []
+
+    @cached_property
+    def code(self) -> str:
+        """What the model is shown. Code that only a demonstration uses may hold an answer, so it is not."""
+        needed = self._needed_by(self.run.name, self.statements) | self._scans[self.evolved].globals
+        dropped = set(self._body).difference(self.statements, [self.evolved])
+        hidden = {name for node in dropped for name in self._scans[node].globals} - needed
+        shown, end = "", 0
+        for node in self.statements:
+            is_import = isinstance(node, ast.Import | ast.ImportFrom)
+            if is_import or hidden.isdisjoint(self._scans[node].defines):
+                gap = "\n\n" if isinstance(node, _DEFINITIONS) else "\n" if node.lineno > end + 1 else ""
+                shown += f"{gap}{self._source(node)}\n"
+                end = node.end_lineno or 0
+        return shown.lstrip("\n")
+
+    def scan(self, node: ast.stmt) -> Scan:
+        return self._scans[node]
+
+    def _marked(self, role: str) -> ast.FunctionDef:
+        """The function with this decorator, which is removed. One in a comment counts if none is live."""
+        live, commented, end = [], [], 0
+        for node in self._body:
+            if isinstance(node, ast.FunctionDef):
+                markers = [
+                    each for each in node.decorator_list if self._role(f"@{ast.unparse(each)}") == role
+                ]
+                node.decorator_list = [each for each in node.decorator_list if each not in markers]
+                above = [line for line in self._lines[end : node.lineno - 1] if line.lstrip().startswith("#")]
+                live += [node] if markers else []
+                commented += [node] if role in map(self._role, above) else []
+            end = node.end_lineno or end
+        found = live or commented
+        if len(found) > 1:
+            names = " and ".join(f"{each.name} (line {each.lineno})" for each in found)
+            raise UsageError(f"{self.name}: only one function may be marked @funsearch.{role}, not {names}")
+        if not found:
+            raise UsageError(
+                f"{self.name} has no top-level function marked @funsearch.{role}. A spec needs one marked "
+                "@funsearch.run and one marked @funsearch.evolve; a problem needs funsearch_skeleton, "
+                "funsearch_solve and funsearch_evaluate"
+            )
+        return found[0]
+
+    def _role(self, line: str) -> str | None:
+        if not (match := _MARKER.fullmatch(line)):
+            return None
+        owner = match["owner"]
+        if owner:
+            return match["name"] if self._ours.get(owner, owner).endswith("funsearch") else None
+        return self._ours.get(match["name"])
+
+    @cached_property
+    def _ours(self) -> dict[str, str]:
+        """What the spec imports of FunSearch, by the name that it gives it."""
+        return {
+            alias.asname or alias.name: alias.name
+            for node in self._body
+            if _imports_markers(node)
+            for alias in getattr(node, "names", ())
+        }
+
+    def _is_idle(self, node: ast.stmt) -> bool:
+        match node:
+            case ast.Assert() | ast.Expr(ast.Constant() | ast.Call(ast.Name("print" | "display"))):
+                return True
+            case ast.FunctionDef(name):
+                return name == self.evolved.name or (name == self.run.name and node is not self.run)
+        return _is_main_block(node) or _imports_markers(node)
+
+    def _provides(self, node: ast.stmt) -> set[str]:
+        changed = () if isinstance(node, _DEFINITIONS) else changed_names(node)
+        return {*self._scans[node].defines, *changed}
+
+    def _users_of(self, names: set[str], body: list[ast.stmt]) -> set[str]:
+        """These names, and the functions and classes that lead to them."""
+        scans = [self._scans[node] for node in body if isinstance(node, _DEFINITIONS)]
+        while more := {name for scan in scans if scan.globals & names for name in scan.defines} - names:
+            names |= more
+        return names
+
+    def _needed_by(self, name: str, body: list[ast.stmt]) -> set[str]:
+        names, waiting = {name}, [(self._provides(node), self._scans[node].globals) for node in body]
+        waiting.append(({self.evolved.name}, self._scans[self.evolved].globals))
+        while more := {each for given, used in waiting if given & names for each in used} - names:
+            names |= more
+        return names
+
+    def _source(self, node: ast.stmt) -> str:
+        if isinstance(node, _DEFINITIONS):
+            decorators = [f"@{ast.unparse(each)}" for each in node.decorator_list]
+            return "\n".join([*decorators, *self._lines[node.lineno - 1 : node.end_lineno]])
+        text = "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
+        if node.col_offset or ";" in text:
+            text = ast.unparse(node)
+        if len(text) > _MAX_SHOWN and isinstance(node, ast.Assign | ast.AnnAssign):
+            return f"{text.partition('=')[0]}= ...  # Too long to show."
+        return text
+
+
+def _is_main_block(node: ast.stmt) -> bool:
+    tests = ("__name__ == '__main__'", "'__main__' == __name__")
+    return isinstance(node, ast.If) and not node.orelse and ast.unparse(node.test) in tests
+
+
+def _imports_markers(node: ast.stmt) -> bool:
+    """Forks keep the decorators in various places, which need not be installed."""
+    if isinstance(node, ast.ImportFrom) and "funsearch" in (node.module or ""):
+        return all(alias.name in ("run", "evolve", "funsearch") for alias in node.names)
+    return isinstance(node, ast.Import | ast.ImportFrom) and all(a.name == "funsearch" for a in node.names)
+
+
+def _run_on_import(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes of a statement, without the bodies of its functions."""
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            waiting += [node.args, *node.decorator_list]
+        else:
+            waiting += [node.args] if isinstance(node, ast.Lambda) else ast.iter_child_nodes(node)
+
+
+def _read_on_import(node: ast.stmt) -> set[str]:
+    names = [each for each in _run_on_import(node) if isinstance(each, ast.Name)]
+    bound = {each.id for each in names if isinstance(each.ctx, ast.Store)}
+    is_loop = isinstance(node, ast.For | ast.With)
+    return {
+        each.id for each in names if isinstance(each.ctx, ast.Load) and not (is_loop and each.id in bound)
+    }
+
+
+def _called_on_import(node: ast.stmt) -> set[str]:
+    calls = [each for each in _run_on_import(node) if isinstance(each, ast.Call)]
+    return {name for call in calls for name in _holders(call.func)}
+
+
+def _holders(node: ast.expr) -> Iterator[str]:
+    """`a.b[0]` gives `b` and `a`."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        if isinstance(node, ast.Attribute):
+            yield node.attr
+        node = node.value
+    if isinstance(node, ast.Name):
+        yield node.id
