@@ -12,6 +12,8 @@ MAX_CONSTANTS = 500
 # Numbers outside this range stand for "tiny" or "never", and their exact value means nothing.
 SMALLEST, LARGEST = 1e-7, 1e9
 _SETTINGS = {"axis", "minlength", "maxsize", "ddof", "dtype", "ndmin", "repeat"}
+_MAKE_TUPLES = {"combinations", "combinations_with_replacement", "permutations"}
+_RETURN_RECORDS = {"where", "nonzero", "unique"}
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div)
 _PASS_REALS_ON = {"abs", "sum", "min", "max", "mean", "minimum", "maximum", "clip", "array"}
 _TAKE_REALS = {"float", "exp", "log", "log1p", "log2", "sqrt", "sin", "cos", "tanh"}
@@ -88,6 +90,10 @@ class Template:
                 return value == 1 and isinstance(value, int) and called(self.text.parents[loop]) == "sum"
             case ast.Subscript(value=ast.Attribute(attr="shape")) | ast.Expr():
                 return True
+            case ast.Subscript(value=ast.Call() as call):
+                return called(call) in _RETURN_RECORDS
+            case ast.Call() as call:
+                return called(call) in _MAKE_TUPLES
         return False
 
     def _may_be_real(self, node: ast.AST) -> bool:
@@ -129,6 +135,10 @@ class Template:
                 return self._is_weight(parent)
             case ast.BinOp(op=ast.Div(), left=left):
                 return node is left and self._is_weight(parent)
+            case ast.IfExp(test=test):
+                return node is not test and self._is_weight(parent)
+            case ast.Call(args=[_, *branches]) if called(parent) == "where":
+                return node in branches and self._is_weight(parent)
         return False
 
     def _function_of(self, node: ast.AST) -> ast.AST:

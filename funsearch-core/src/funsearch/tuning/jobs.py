@@ -9,6 +9,7 @@ from typing import Any
 from funsearch.records import Limits
 from funsearch.scoring.jobs import Bench, Job, WorkerLost
 from funsearch.tuning.constants import Template
+from funsearch.tuning.paths import warm_up
 from funsearch.tuning.screening import Plan
 from funsearch.tuning.session import Session
 
@@ -99,7 +100,10 @@ def tune(
             return vars(Tuned(None, None, 0, compiled=False, stalled=True, exhausted=True))
         template = Template(source)
         timeout = bench.sandbox.limits.seconds
-        plan = Plan(template.start, now + seconds, timeout, seed, may_compile=True, patient=name is not None)
+        # A spec runs its own solver, which may itself compile the candidate.
+        if may_compile := bench.problem.verified:
+            warm_up()
+        plan = Plan(template.start, now + seconds, timeout, seed, may_compile, patient=name is not None)
         session = Session(bench, template, plan, start_score)
     fields = session.advance(now + turn_seconds)
     if not session.done:

@@ -1,5 +1,159 @@
-"""Removing the terms that tuning has switched off."""
+"""Removing the terms that tuning has switched off, and what only they used. Comments are all kept.
+
+These edits are almost always harmless, but not where a term is NaN or has side effects. So the result is
+scored before it is used.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from funsearch.tuning.text import Edit, Span, Text, called, number_of
+
+_MAX_EDITS = 200
+_COMMENT_OR_STRING = re.compile(rb"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(#[^\r\n]*)""")
+_UP_TO_SIGN = re.compile(rb"(?:#.*|[^+\-#])*")
+_FLIPPED = {b"+": b"-", b"-": b"+"}
 
 
 def pruned(source: str, original: str) -> str:
+    """`source` without its idle terms. Names that `original` never used are left, since it was written so."""
+    used_before = _names_read(ast.parse(original))
+    for _ in range(_MAX_EDITS):
+        text = Text(source)
+        edited = (
+            text.edited(edits) for edits in _simplifications(text, used_before - _names_read(text.tree))
+        )
+        simpler = next(filter(_parses, edited), None)
+        if simpler is None:
+            break
+        source = simpler
     return source
+
+
+def _simplifications(text: Text, unused: set[str]) -> Iterator[list[Edit]]:
+    for node in ast.walk(text.tree):
+        match node:
+            case ast.stmt() if _is_idle(node, unused):
+                yield from _without_statement(text, node)
+            case ast.If(orelse=[ast.Pass() as idle]) | ast.For(orelse=[ast.Pass() as idle]):
+                yield [_without_lines(text, (text.span(node.body[-1])[1], text.span(idle)[1]))]
+            case ast.BinOp(op=ast.Add() | ast.Sub()):
+                yield from _without_term(text, node)
+                yield from _with_one_sign(text, node.left, node.right)
+            case ast.AugAssign(op=ast.Add() | ast.Sub()):
+                yield from _with_one_sign(text, node.target, node.value)
+
+
+def _is_zero(node: ast.expr) -> bool:
+    match node:
+        case ast.BinOp(op=ast.Mult()):
+            return _is_zero(node.left) or _is_zero(node.right)
+        case ast.BinOp(op=ast.Div(), left=part) | ast.UnaryOp(op=ast.USub(), operand=part):
+            return _is_zero(part)
+        case ast.IfExp(body=yes, orelse=no):
+            return _is_zero(yes) and _is_zero(no)
+        case ast.Call(args=[_, yes, no]) if called(node) == "where":
+            return _is_zero(yes) and _is_zero(no)
+        case ast.Call(args=[ast.GeneratorExp(elt=term)]) if called(node) == "sum":
+            return _is_zero(term)
+    return number_of(node) == 0
+
+
+def _is_idle(node: ast.stmt, unused: set[str]) -> bool:
+    match node:
+        case ast.AugAssign(op=ast.Add() | ast.Sub()) if _is_zero(node.value):
+            return True
+        case ast.AugAssign(op=ast.Mult() | ast.Div()) if number_of(node.value) == 1:
+            return True
+        case ast.Assign(targets=[ast.Name(name)]) | ast.AugAssign(ast.Name(name)) | ast.FunctionDef(name):
+            return name in unused and not getattr(node, "decorator_list", None)
+        case ast.If() | ast.For():
+            return all(isinstance(each, ast.Pass) for each in node.body + node.orelse)
+    return isinstance(node, ast.Pass)
+
+
+def _without_statement(text: Text, node: ast.stmt) -> Iterator[list[Edit]]:
+    start, end = text.span(node)
+    line_start = text.line_starts[node.lineno - 1]
+    rest = text.bytes[end : text.line_starts[node.end_lineno or node.lineno]].strip()
+    siblings = next(
+        block for _, block in ast.iter_fields(text.parents[node]) if isinstance(block, list) and node in block
+    )
+    has_own_lines = not text.bytes[line_start:start].strip() and rest[:1] in (b"", b"#")
+    if has_own_lines and (len(siblings) > 1 or text.of(node).startswith(b"elif")):
+        yield [_without_lines(text, (max(line_start - 1, 0), end))]
+    elif not isinstance(node, ast.Pass) and not _comments(text.of(node)):
+        yield [((start, end), b"pass")]
+    elif not isinstance(node, ast.Pass):
+        indent = b"\n" + text.bytes[line_start:start]
+        yield [((start, end), indent.join([*_comments(text.of(node)), b"pass"]))]
+
+
+def _without_lines(text: Text, span: Span) -> Edit:
+    """Remove the lines after the one where the span starts, up to the one where it ends."""
+    start = text.bytes.find(b"\n", span[0]) if span[0] else 0
+    end = (text.bytes + b"\n").find(b"\n", span[1])
+    removed = text.bytes[start:end]
+    first = removed.lstrip(b"\n")
+    indent = first[: len(first) - len(first.lstrip())]
+    return (start, end), b"".join(b"\n" + indent + comment for comment in _comments(removed))
+
+
+def _without_term(text: Text, node: ast.BinOp) -> Iterator[list[Edit]]:
+    (start, end), sign = text.span(node), _sign_after(text, node.left)
+    before, after = text.bytes[start:sign], text.bytes[sign + 1 : end]
+    if _is_zero(node.right):
+        kept, removed = before if _comments(before) else before.rstrip(b" \t\n\\"), after
+    elif _is_zero(node.left):
+        kept, removed = after.lstrip(b" \t\n\\"), before
+        if isinstance(node.op, ast.Sub):
+            # A minus binds more tightly than these do.
+            loose = isinstance(node.right, ast.BinOp) and _holds(node.right, ast.Mod | ast.FloorDiv)
+            kept = b"-(" + kept + b")" if loose else kept[1:] if _leading_minus(node.right) else b"-" + kept
+    else:
+        return
+    indent = b"\n" + b" " * node.col_offset
+    yield [((start, end), b"".join(comment + indent for comment in _comments(removed)) + kept)]
+
+
+def _with_one_sign(text: Text, left: ast.expr, right: ast.expr) -> Iterator[list[Edit]]:
+    """`a - -2 * b` becomes `a + 2 * b`."""
+    if minus := _leading_minus(right):
+        sign, at = _sign_after(text, left), text.span(minus)[0]
+        yield [((sign, sign + 1), _FLIPPED[text.bytes[sign : sign + 1]]), ((at, at + 1), b"")]
+
+
+def _leading_minus(node: ast.expr) -> ast.expr | None:
+    """The negative number that a product starts with."""
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div):
+        node = node.left
+    return node if (number_of(node) or 0) < 0 else None
+
+
+def _holds(node: ast.expr, operators: type | object) -> bool:
+    return any(isinstance(each, operators) for each in ast.walk(node))  # type: ignore[arg-type]
+
+
+def _sign_after(text: Text, node: ast.expr) -> int:
+    found = _UP_TO_SIGN.match(text.bytes, text.span(node)[1])
+    assert found
+    return found.end()
+
+
+def _comments(code: bytes) -> list[bytes]:
+    return [comment for _, comment in _COMMENT_OR_STRING.findall(code) if comment]
+
+
+def _names_read(tree: ast.AST) -> set[str]:
+    return {
+        node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+    }
+
+
+def _parses(source: str) -> bool:
+    try:
+        ast.parse(source)
+    except SyntaxError:
+        return False
+    return True

@@ -14,6 +14,7 @@ from funsearch.scoring.score import score
 from funsearch.tuning.constants import LARGEST, Kind, Template, Values
 from funsearch.tuning.pruning import pruned
 from funsearch.tuning.screening import Plan, Screening
+from funsearch.tuning.search import FAILED
 
 # How long after the deadline a child may still report.
 _GRACE_SECONDS = 0.3
@@ -29,8 +30,8 @@ class Session:
         self._bench, self._template, self._plan = bench, template, plan
         self._open = contextlib.ExitStack()
         self._child: Child | None = None
-        self._found: list[Values] = []
-        """What the child has called better, and we have not yet scored. The last is the best."""
+        self._found: list[tuple[Values, float]] = []
+        """What the child has called better, with the score that it claims. The last is the best."""
         self._source: str | None = None
         self._score = start_score
         self._variants = self._counted = self._deaths = self._fruitless_deaths = 0
@@ -41,7 +42,7 @@ class Session:
         """Tune until then, or to the end, and return the fields of a `Tuned`."""
         self._variants = 0
         self._signal(signal.SIGCONT)
-        end = self._plan.deadline + _GRACE_SECONDS
+        end = max(self._plan.deadline, time.monotonic()) + _GRACE_SECONDS
         while not self.done and time.monotonic() < until:
             try:
                 self._note((self._child or self._fork()).receive(min(until, end)))
@@ -94,6 +95,7 @@ class Session:
         match report:
             case {
                 "values": list(values),
+                "score": float(claimed),
                 "variants": int(variants),
                 "compiled": bool(compiled),
                 "stalled": bool(stalled),
@@ -105,7 +107,7 @@ class Session:
                 self._exhausted, self.done = exhausted, done
                 if tuple(values) != self._plan.start:
                     self._plan = replace(self._plan, start=tuple(values))
-                    self._found = [*self._found, tuple(values)][-_MAX_CONFIRMATIONS:]
+                    self._found = [*self._found, (tuple(values), claimed)][-_MAX_CONFIRMATIONS:]
             case _:
                 raise Rejected(Status.INVALID, "the program wrote something that is not a report")
 
@@ -123,12 +125,15 @@ class Session:
         found, self._found = self._found, []
         if found and self._score is None:
             self._score = score(self._bench, self._template.source).get("score")
-        for values in reversed(found):
+        for values, claimed in reversed(found):
             source = self._template.render(values)
             for text in dict.fromkeys([pruned(source, self._template.source), source]):
-                result = score(self._bench, text).get("score")
-                if result is None or self._score is None:
-                    continue
-                if result > self._score or (result == self._score and self._source):
-                    self._source, self._score = text, result
+                if self._offer(text) >= claimed:
                     return
+
+    def _offer(self, source: str) -> float:
+        result: float = score(self._bench, source).get("score", FAILED)
+        # On a tie the later source wins, since it is the tidied one.
+        if self._score is not None and (result > self._score or (result == self._score and self._source)):
+            self._source, self._score = source, result
+        return result

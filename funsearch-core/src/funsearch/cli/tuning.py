@@ -1,0 +1,98 @@
+"""`tune`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from funsearch.cli import options
+from funsearch.cli.printing import echo_json, number, plain, scored
+from funsearch.errors import FunSearchError, UsageError
+
+if TYPE_CHECKING:
+    from funsearch.api.tuning import Tuning
+
+_NOTES = {
+    "no constants": "The program has no constants to tune.",
+    "no variants left": "No variant is left to try.",
+    "interrupt": "Interrupted. This is the best so far.",
+}
+_LOG_EVERY = 10.0
+
+
+@click.command()
+@options.problem
+@click.argument("file", type=click.Path())
+@options.instances
+@click.option("--time", metavar="60s", help="How long to search.")
+@click.option("--seed", type=int, metavar="N", help="Seeds the search's choices.")
+@click.option("--out", type=click.Path(), metavar="FILE", help="Write the program here, not to stdout.")
+@options.scoring
+@options.as_json
+def tune(
+    problem: str, file: str, instances: tuple[str, ...], out: str | None, as_json: bool, **settings: Any
+) -> None:
+    """Search a program's constants for a better score. The result is never worse than the start."""
+    from funsearch.api import tuning
+
+    target = None if out is None else _writable(out)
+    result = tuning.tune(problem, file, instances, progress=_Progress(), **options.given(settings))
+    if sys.stderr.isatty():
+        click.echo("\r\x1b[K", err=True, nl=False)
+    if note := _NOTES.get(result.stopped_by or ""):
+        click.echo(note, err=True)
+    if target:
+        _write(target, result.source)
+    if as_json:
+        echo_json(result)
+    else:
+        if not target:
+            click.echo(plain(result.source) if sys.stdout.isatty() else result.source, nl=False)
+        best = scored(result.best_score, result.verified, result.references, result.figures)
+        click.echo(f"From {number(result.start_score)} to {best}; {_effort(result)}", err=not target)
+    sys.exit(130 if result.stopped_by == "interrupt" else 0)
+
+
+class _Progress:
+    """One line that is rewritten on a terminal. In a log, a line for each gain and now and then another."""
+
+    def __init__(self) -> None:
+        self._logged: Tuning | None = None
+
+    def __call__(self, state: "Tuning") -> None:
+        line = f"Best {number(state.best_score)}, from {number(state.start_score)}; {_effort(state)}"
+        last = self._logged
+        if sys.stderr.isatty():
+            click.echo(f"\r\x1b[K{line}", err=True, nl=False)
+        elif not last or state.best_score > last.best_score or state.seconds > last.seconds + _LOG_EVERY:
+            click.echo(line, err=True)
+            self._logged = state
+
+
+def _effort(state: "Tuning") -> str:
+    return f"{state.variants:,} variants in {state.seconds:.0f} s{', compiled' if state.compiled else ''}"
+
+
+def _writable(out: str) -> Path:
+    """Checked before the search, so that a mistyped path does not lose its result."""
+    path = Path(out).expanduser()
+    if os.path.isdir(path):
+        raise UsageError(f"--out {out} is a folder; name a file")
+    if not os.path.isdir(path.parent):
+        raise UsageError(f"cannot write {out}: the folder {path.parent} does not exist")
+    if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
+        raise UsageError(f"cannot write {out}: Permission denied")
+    return path
+
+
+def _write(path: Path, source: str) -> None:
+    try:
+        path.write_text(source, encoding="utf-8")
+    except OSError as error:
+        click.echo(plain(source), err=True)
+        raise FunSearchError(f"cannot write {path}: {error.strerror}. The program is above.") from None
+
+
+COMMANDS = (tune,)

@@ -1,0 +1,109 @@
+"""The two ways to run variants, plain and compiled, and what a compile is expected to cost."""
+
+import ast
+import functools
+import gc
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from funsearch.plugins.problem import Problem
+from funsearch.program.loading import namespace_for
+from funsearch.tuning.constants import Template, Values
+from funsearch.tuning.search import FAILED
+from funsearch.tuning.trials import Loader, Trial, Trials
+
+_SLOWDOWN_ALLOWED = 5
+# On arrays this long NumPy is as fast as numba, so only a program's own loops gain from a compile.
+_LONG_ARRAY = 1000
+_SAMPLE = "def sample(x):\n    return sum(0.5 * y for y in x) + x.count(1)\n"
+
+
+@dataclass
+class Path:
+    load: Loader
+    limit: float
+    """The CPU seconds that a variant may take."""
+    usual: float
+    """The CPU seconds that variants have lately taken."""
+
+    @classmethod
+    def like(cls, trial: Trial, load: Loader, timeout: float) -> "Path":
+        return cls(load, min(timeout, 0.05 + _SLOWDOWN_ALLOWED * trial.seconds), trial.seconds)
+
+
+@functools.cache
+def warm_up() -> None:
+    """Load numba in the server, by compiling a program of our own, so that no child has to."""
+    _candidate(Template(_SAMPLE), "sample", 1, namespace_for(_SAMPLE, {}), ()).priorities([(1, 2)], ())
+    gc.freeze()
+
+
+class Paths:
+    """Runs in the child. Making one scores `start` as plain source."""
+
+    def __init__(self, problem: Problem, template: Template, start: Values, timeout: float) -> None:
+        self._problem, self._template, self._start, self._timeout = problem, template, start, timeout
+        self.trials = Trials(problem)
+        self._function: Any = None
+        self._longest_array: int | None = None
+        """Among the arguments of the first call. None if the solver never calls the candidate."""
+        self.first = self.trials.run(self._load_watched, start, timeout)
+        sys.setprofile(None)
+        self.plain = Path.like(self.first, self._load, timeout)
+
+    def compile_seconds(self) -> float | None:
+        """About how long a compile takes, or None if compiled code cannot be faster."""
+        nodes = list(ast.walk(self._template.text.tree))
+        has_loops = any(isinstance(node, ast.For | ast.While | ast.comprehension) for node in nodes)
+        if self._longest_array is None or (self._longest_array > _LONG_ARRAY and not has_loops):
+            return None
+        uses_arrays = self._longest_array or any(getattr(node, "id", None) == "np" for node in nodes)
+        return (0.1 + len(nodes) / 1000) * (5 if uses_arrays else 1)
+
+    def compiled(self, seconds: float) -> Path | None:
+        """The compiled path, if it compiles in time, builds what CPython builds, and is faster."""
+        rules, start = self._problem.rules, self._start
+
+        @functools.cache
+        def candidate() -> Any:
+            return _candidate(self._template, rules.function, rules.arity, self._function.__globals__, start)
+
+        def load(values: Values) -> Any:
+            return candidate().load(values)
+
+        if self.trials.run(load, start, seconds).behaviour != self.first.behaviour:
+            return None
+        timed = self.trials.run(load, start, self.plain.limit)
+        faster = timed.score != FAILED and timed.seconds < self.plain.usual
+        return Path.like(timed, load, self._timeout) if faster else None
+
+    def _load(self, values: Values) -> Callable[..., Any]:
+        return self._problem.load(self._template.render(values))
+
+    def _load_watched(self, values: Values) -> Callable[..., Any]:
+        """A solver may work from the program's text, as bin packing's tables do, and never call it."""
+        candidate = self._load(values)
+        self._function = inspect.unwrap(candidate)
+
+        def watch(frame: FrameType, _event: str, _value: object) -> None:
+            if frame.f_code is getattr(self._function, "__code__", None):
+                sys.setprofile(None)
+                arrays = [each for each in frame.f_locals.values() if isinstance(each, np.ndarray)]
+                self._longest_array = max((array.size for array in arrays), default=0)
+
+        sys.setprofile(watch)
+        return candidate
+
+
+def _candidate(template: Template, function: str, arity: int, names: dict[str, Any], start: Values) -> Any:
+    # Imported late, since the coordinator imports this module and has no use for numba.
+    from funsearch.tuning.compiling.candidate import Candidate
+    from funsearch.tuning.compiling.program import CompiledProgram
+
+    return Candidate(CompiledProgram(template, function, names), arity, start)
