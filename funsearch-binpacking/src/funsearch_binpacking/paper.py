@@ -47,7 +47,9 @@ def funsearch_warm_up(instance: Instance) -> None:
 
 
 @hookimpl
-def funsearch_solve(candidate: Callable[..., Any], instance: Instance) -> list[NDArray[np.int32]]:
+def funsearch_solve(candidate: Callable[..., Any], instance: Instance) -> list[NDArray[np.integer]]:
     from funsearch_binpacking import general, tables
 
-    return tables.pack(candidate, instance) or [general.pack(candidate, each) for each in instance.sequences]
+    rows = tables.pack(candidate, instance) or [general.pack(candidate, each) for each in instance.sequences]
+    # Sending a packing out of the sandbox takes a good part of the table path's time.
+    return [row.astype(np.min_scalar_type(-len(row))) for row in rows]

@@ -36,7 +36,10 @@ def pack(candidate: Callable[..., Any], instance: Instance) -> list[NDArray[np.i
 
 
 def warm_up(instance: Instance) -> None:
-    _pack(prove("def priority(item, bins): return item / bins.min() - bins", "priority"), instance)
+    """Load the kernels. Repeated, since CPython rewrites young bytecode, which makes each child copy it."""
+    source = "def priority(item, bins):\n gap = bins - item\n return np.where(gap < 3, bins.min() / 2, -gap)"
+    for _ in range(10):
+        _pack(prove(source, "priority"), instance)
 
 
 def _pack(program: Pointwise, instance: Instance) -> list[NDArray[np.int32]]:
