@@ -1,0 +1,1 @@
+"""Admissible sets. The modules `plain` and `symmetric` are the two problems."""

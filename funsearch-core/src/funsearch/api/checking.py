@@ -11,6 +11,7 @@ from funsearch import wire
 from funsearch.api.workers import Instances, open_pool, open_problem
 from funsearch.errors import InvalidSolution, Rejected, Status, UsageError
 from funsearch.files import read_text
+from funsearch.kit.solution_files import with_lines
 from funsearch.plugins.problem import Problem
 from funsearch.program.replies import from_file
 from funsearch.records import Outcome
@@ -112,7 +113,7 @@ def verify(problem: str | Path, file: str | Path, instance: str | None = None) -
         solution = loaded.read_solution(text, chosen)
         score = loaded.evaluate(solution, chosen)
     except InvalidSolution as error:
-        return Verdict(False, None, str(error), chosen.label)
+        return Verdict(False, None, with_lines(error, text), chosen.label)
     return Verdict(True, score, None, chosen.label, loaded.references(), loaded.figures(solution, chosen))
 
 

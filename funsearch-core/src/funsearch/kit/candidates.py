@@ -17,7 +17,8 @@ from funsearch.errors import Rejected, Status
 SOURCE_NAME = "__funsearch_source__"
 """The global under which a loaded program holds its own text."""
 
-_CHUNK = 1 << 14
+_CHUNK = 1 << 12
+_HIGH_HALF = 0xFFFFFFFF_00000000
 _PLAIN_NUMBERS = {float, int, bool, np.float64, np.int64, np.bool_}
 
 
@@ -114,8 +115,11 @@ def descending(values: NDArray[np.float64]) -> NDArray[np.int64]:
     # NumPy's unstable integer sort is vectorised, and many times faster than a stable argsort. With
     # the position in the low half of each word, two passes of it make a stable radix sort.
     positions = np.arange(len(values), dtype=np.uint64)
-    by_low_half = _sorted_positions(keys << 32, positions)
-    order = by_low_half[_sorted_positions(keys[by_low_half] & 0xFFFFFFFF_00000000, positions)]
+    if np.bitwise_or.reduce(bits) & 0xFFFFFFFF:
+        by_low_half = _sorted_positions(keys << 32, positions)
+        order = by_low_half[_sorted_positions(keys[by_low_half] & _HIGH_HALF, positions)]
+    else:  # Short fractions and small integers differ in their high halves alone.
+        order = _sorted_positions(keys & _HIGH_HALF, positions)
     return order[: np.count_nonzero(values != -np.inf)]
 
 
@@ -135,8 +139,8 @@ def _floats(results: list[Any]) -> NDArray[np.float64]:
     if not _PLAIN_NUMBERS.issuperset(map(type, results)):
         _require_numbers(results)
     try:
-        return np.fromiter(results, np.float64, len(results))
-    except OverflowError:
+        return np.frombuffer(struct.pack(f"{len(results)}d", *results))
+    except struct.error:
         raise Rejected(Status.BAD_PRIORITY, "a priority is too large for a float") from None
 
 

@@ -1,5 +1,6 @@
 """Checks of a solution's form, after which a kernel can index with it safely."""
 
+import itertools
 import reprlib
 from typing import Any
 
@@ -7,6 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from funsearch.errors import InvalidSolution
+
+
+class InvalidRows(InvalidSolution):
+    """A fault in the vectors at these positions, counted from 0. `verify` adds their lines in the file."""
+
+    def __init__(self, message: str, *rows: int) -> None:
+        super().__init__(message)
+        self.rows = rows
 
 
 def integers(solution: object, dimensions: int = 1) -> NDArray[np.int64]:
@@ -17,75 +26,94 @@ def integers(solution: object, dimensions: int = 1) -> NDArray[np.int64]:
 def distinct_integers(solution: object, *, below: int) -> NDArray[np.int64]:
     """The solution as a set of integers from 0 to `below - 1`."""
     values = integers(solution)
-    if len(outside := values[(values < 0) | (values >= below)]):
-        raise InvalidSolution(f"{outside[0]} is out of range: expected 0 to {below - 1}")
-    ordered = np.sort(values)
-    if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
-        raise InvalidSolution(f"{repeated[0]} is repeated")
+    if len(outside := np.flatnonzero((values < 0) | (values >= below))):
+        raise InvalidRows(f"{values[outside[0]]} is out of range: expected 0 to {below - 1}", int(outside[0]))
+    if rows := _repeat(values):
+        raise InvalidRows(f"{values[rows[0]]} is repeated", *rows)
     return values
 
 
 def distinct_vectors(solution: object, *, length: int, below: int) -> NDArray[np.int64]:
     """The solution as a set of vectors, a row each, of `length` integers from 0 to `below - 1`."""
-    if isinstance(solution, list) and len(solution) == length and type(solution[0]) is int:
+    if isinstance(solution, list) and solution and _holds_numbers(solution, 1):
         solution = [solution]  # A file of one vector reads as a flat list.
-    elif isinstance(solution, np.ndarray) and solution.ndim == 1 and length == 1:
+    elif isinstance(solution, np.ndarray) and solution.ndim == 1:
         solution = solution[:, None]
     vectors = _integer_array(solution, 2)
     if not len(vectors):
         return np.empty((0, length), np.int64)
     if vectors.shape[1] != length:
-        raise InvalidSolution(
-            f"{reprlib.repr(vectors[0, :40].tolist())} has {vectors.shape[1]} entries, "
-            f"but this instance's vectors have {length}"
-        )
+        entries = f"{vectors.shape[1]} entries" if vectors.shape[1] > 1 else "1 entry"
+        raise InvalidRows(f"{_shown(vectors[0])} has {entries}, but this instance's vectors have {length}", 0)
     if vectors.min() < 0 or vectors.max() >= below:
         row = int(((vectors < 0) | (vectors >= below)).any(axis=1).argmax())
-        raise InvalidSolution(
-            f"{vectors[row].tolist()} (vector {row + 1}) is out of range: expected entries 0 to {below - 1}"
-        )
+        raise InvalidRows(f"{_shown(vectors[row])} is out of range: expected entries 0 to {below - 1}", row)
     vectors = np.ascontiguousarray(vectors, np.int64)
     keys: NDArray[Any]
     if below**length < 2**63:
         keys = vectors @ below ** np.arange(length)
     else:
         keys = vectors.view(f"V{8 * length}").ravel()
-    ordered = np.sort(keys)
-    if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
-        first, second = np.flatnonzero(keys == repeated[0])[:2]
-        raise InvalidSolution(f"{vectors[first].tolist()} is repeated (vectors {first + 1} and {second + 1})")
+    if rows := _repeat(keys):
+        raise InvalidRows(f"{_shown(vectors[rows[0]])} is repeated", *rows)
     return vectors
 
 
-def _integer_array(solution: object, dimensions: int) -> NDArray[Any]:
+def _repeat(keys: NDArray[Any]) -> list[int]:
+    """The positions of two equal keys, if there are any."""
+    ordered = np.sort(keys)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    return np.flatnonzero(keys == repeated[0])[:2].tolist() if len(repeated) else []
+
+
+def _shown(value: object) -> str:
+    brief = reprlib.Repr()
+    brief.maxlist, brief.maxlevel = 40, 1
+    return brief.repr(value[:41].tolist() if isinstance(value, np.ndarray) and value.ndim else value)
+
+
+def _integer_array(solution: Any, dimensions: int) -> NDArray[Any]:
     expected = "a list of whole numbers" if dimensions == 1 else "equally long vectors of whole numbers"
     # One long string in a list would make NumPy widen every entry to its size.
     if not isinstance(solution, np.ndarray) and not _holds_numbers(solution, dimensions):
-        raise InvalidSolution(f"expected {expected}, got {reprlib.repr(solution)}")
+        if not isinstance(solution, list | tuple):
+            raise InvalidSolution(f"expected {expected}, got {_shown(solution)}")
+        row = next(row for row, item in enumerate(solution) if not _holds_numbers([item], dimensions))
+        raise InvalidRows(f"expected {expected}, got {_shown(solution[row])}", row)
     try:
         array = np.asarray(solution)
     except ValueError:
-        raise InvalidSolution(f"expected {expected}, but their lengths differ") from None
+        row = next(row for row, vector in enumerate(solution) if len(vector) != len(solution[0]))
+        first, other = solution[0], solution[row]
+        message = f"{_shown(first)} has {len(first)} entries, but {_shown(other)} has {len(other)}"
+        raise InvalidRows(message, 0, row) from None
     if array.shape == (0,):
         return np.empty((0,) * dimensions, np.int64)
     if array.ndim != dimensions or (len(array) and not array.size):
         raise InvalidSolution(f"expected {expected}, got an array of shape {array.shape}")
-    if array.dtype.kind not in "iuf":
-        raise InvalidSolution(f"expected {expected} below 2^63, got {reprlib.repr(solution)}")
-    if array.dtype.kind != "i":
-        wrong = np.argwhere((array != np.floor(array)) | ~(np.abs(array.astype(float)) < 2.0**63))
+    if array.dtype.kind not in "iufO":
+        raise InvalidSolution(f"expected {expected}, got values of type {array.dtype}")
+    if not np.can_cast(array.dtype, np.int64):
+        with np.errstate(invalid="ignore", over="ignore"):
+            wrong = np.argwhere(~(np.abs(array) < 2**63) | (array % 1 != 0))
         if len(wrong):
-            raise InvalidSolution(f"expected {expected}, got {reprlib.repr(array[wrong[0, 0]].tolist())}")
+            row = int(wrong[0, 0])
+            raise InvalidRows(
+                f"expected {expected} below 2^63, got {_shown(array[row : row + 1].tolist()[0])}", row
+            )
     return array
 
 
 def _holds_numbers(value: object, depth: int) -> bool:
     if isinstance(value, np.ndarray):
-        return value.ndim == depth
+        return value.ndim == depth and value.dtype.kind in "iuf"
     if not isinstance(value, list | tuple):
         return False
-    if depth == 1:
-        return all(
-            issubclass(kind, int | float | np.number) and kind is not bool for kind in set(map(type, value))
-        )
-    return all(_holds_numbers(item, depth - 1) for item in value)
+    if depth > 1 and set(map(type, value)) != {list}:
+        return all(_holds_numbers(item, depth - 1) for item in value)
+    if depth > 1:
+        return _holds_numbers(list(itertools.chain.from_iterable(value)), depth - 1)
+    kinds = set(map(type, value))
+    return bool not in kinds and all(
+        issubclass(kind, int | float | np.integer | np.floating) for kind in kinds
+    )
