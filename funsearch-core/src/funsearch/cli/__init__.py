@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from funsearch.cli import checking, doctor, plugins, reading, searching
+from funsearch.cli import checking, cluster, doctor, plugins, reading, reporting, scaffold, searching, tuning
 from funsearch.cli.printing import plain
 from funsearch.cli.progress import show_notes
 from funsearch.errors import FunSearchError, UsageError
@@ -36,6 +36,6 @@ def main() -> None:
     show_notes()
 
 
-for _module in (plugins, doctor, searching, reading, checking):
+for _module in (plugins, doctor, searching, reading, reporting, checking, tuning, cluster, scaffold):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -177,7 +177,7 @@ class Search:
         self._events.handle(seconds)
         if (now := self._events.now()) >= self._next_tick:
             self._next_tick = now + _TICK
-            self._store.set_facts(seconds=now)
+            self._store.set_facts(seconds=now, workers=self._pool.size)
             self._store.commit()
             if self._progress:
                 self._progress(self._store.summary())

@@ -1,0 +1,1 @@
+"""The page that shows runs, as one file and as a dashboard."""

@@ -1,0 +1,88 @@
+"""The best program's line of descent, through the better parent of each step."""
+
+import difflib
+import itertools
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from funsearch.records import Sample
+from funsearch.report.markup import Allowance, clipped, highlighted, render
+from funsearch.store.reader import Reader
+
+MAX_STEPS = 60
+_OPEN_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Step:
+    sample: Sample
+    parent: Sample | None
+
+    @property
+    def gain(self) -> float | None:
+        if self.parent is None or self.parent.score is None or self.sample.score is None:
+            return None
+        return self.sample.score - self.parent.score
+
+
+@dataclass
+class Contribution:
+    steps: int = 0
+    gain: float = 0.0
+
+
+@dataclass(frozen=True)
+class Ancestry:
+    length: int
+    root: Sample
+    shown: dict[int, Markup]
+    """The steps that fit, by sample, newest first."""
+    contributions: dict[str | None, Contribution]
+    """By model, and under None the tuner's. The gains add up to the best score less the root's."""
+
+
+def ancestry_of(reader: Reader, best: Sample, prefix: str, allowance: Allowance) -> Ancestry:
+    line = [best]
+    while parent := _better_parent(reader, line[-1]):
+        line.append(parent)
+    steps = [Step(*pair) for pair in itertools.zip_longest(line, line[1:])]
+    contributions: dict[str | None, Contribution] = {}
+    for step in steps[:-1]:
+        contribution = contributions.setdefault(step.sample.model, Contribution())
+        contribution.steps += 1
+        contribution.gain += step.gain or 0
+    # Of a long line: both ends, then the steps that changed the score most.
+    middle = sorted(steps[_OPEN_STEPS:-1], key=lambda step: -abs(step.gain or 0))
+    chosen = {step.sample.id: step for step in [*steps[:_OPEN_STEPS], steps[-1], *middle][:MAX_STEPS]}
+    shown = {}
+    for place, (sample, step) in enumerate(chosen.items()):
+        lines = diff(step.parent and step.parent.code, step.sample.code or "")
+        html = render("step.html", step=step, lines=lines, prefix=prefix, is_open=place < _OPEN_STEPS)
+        if not allowance.take(html):
+            break
+        shown[sample] = html
+    return Ancestry(len(steps), line[-1], dict(sorted(shown.items(), reverse=True)), contributions)
+
+
+def diff(before: str | None, after: str) -> list[tuple[str, Markup]]:
+    """Highlighted lines, each `same`, `removed`, `added`, or a `gap` for unchanged ones."""
+    new = highlighted(clipped(after)).split("\n")[:-1]
+    if before is None:
+        return [("same", line) for line in new]
+    old = highlighted(clipped(before)).split("\n")[:-1]
+    lines: list[tuple[str, Markup]] = []
+    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(3):
+        if lines:
+            lines.append(("gap", Markup()))
+        for change, old_start, old_end, new_start, new_end in group:
+            lines += [("same" if change == "equal" else "removed", line) for line in old[old_start:old_end]]
+            if change != "equal":
+                lines += [("added", line) for line in new[new_start:new_end]]
+    return lines
+
+
+def _better_parent(reader: Reader, sample: Sample) -> Sample | None:
+    # Parents are stored worst first. They are always older, so that the walk ends in any store.
+    older = [parent for parent in sample.parents if parent < sample.id]
+    return reader.sample(older[-1]) if older else None

@@ -1,0 +1,135 @@
+"""What a page needs to know of all a run's samples and requests. Each row is read once, however long it runs."""
+
+import heapq
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from funsearch.store import analysis
+from funsearch.store.reader import Reader
+
+BEST_KEPT = 300
+_MESSAGES_KEPT = 1000
+
+
+@dataclass
+class Message:
+    text: str
+    first: int
+    """The first sample or request that failed with it."""
+    count: int = 0
+
+
+class Messages:
+    """Error messages, counted. Once there are many different ones, new ones are left out."""
+
+    def __init__(self) -> None:
+        self._by_text: dict[str, Message] = {}
+
+    def add(self, text: str, row: int) -> None:
+        if text not in self._by_text and len(self._by_text) < _MESSAGES_KEPT:
+            self._by_text[text] = Message(text, row)
+        if message := self._by_text.get(text):
+            message.count += 1
+
+    def commonest(self) -> list[Message]:
+        return heapq.nlargest(3, self._by_text.values(), key=lambda message: message.count)
+
+
+class SampleHistory:
+    def __init__(self) -> None:
+        self.last = 0
+        self.rejections: defaultdict[str, Messages] = defaultdict(Messages)
+        self.gains: defaultdict[tuple[int | None, int], list[tuple[int, float]]] = defaultdict(list)
+        """By island and epoch, sample numbers and scores that include every rise of its best score."""
+        self.repeats = 0
+        """Model completions with a new text that built the very solutions of an earlier program."""
+        self.scored = 0
+        self.scoring_seconds = 0.0
+        self._pending: set[int] = set()
+        self._behaviours: set[int | None] = set()
+        self._best: list[tuple[float, int]] = []
+
+    def update(self, reader: Reader) -> None:
+        for row in analysis.samples_since(reader, self.last, self._pending):
+            sample, origin, number, island, epoch, status, score, behaviour, seconds, error = row
+            self.last = max(self.last, sample)
+            if status == "pending":
+                self._pending.add(sample)
+                continue
+            self._pending.discard(sample)
+            if seconds and origin != "seed":
+                self.scored += 1
+                self.scoring_seconds += seconds
+            if score is not None:
+                gains = self.gains[island, epoch]
+                # A program that was slow to score can come after later ones.
+                if not gains or score > gains[-1][1] or number < gains[-1][0]:
+                    _add_gain(gains, number, score)
+                if status == "ok":
+                    self.repeats += origin == "model" and behaviour in self._behaviours
+                    self._behaviours.add(behaviour)
+                    keep = heapq.heappush if len(self._best) < BEST_KEPT else heapq.heappushpop
+                    keep(self._best, (score, -sample))
+            elif origin == "model" and status != "duplicate":
+                self.rejections[status].add(error or "", sample)
+
+    def best_ids(self) -> list[int]:
+        return [-negated for _, negated in sorted(self._best, reverse=True)]
+
+
+class RequestHistory:
+    def __init__(self) -> None:
+        self.failed: Counter[str] = Counter()
+        self.failures: defaultdict[str, Messages] = defaultdict(Messages)
+        self._last = 0
+        self._in_flight: set[int] = set()
+        self._finished = array("d")
+
+    def update(self, reader: Reader) -> None:
+        for row in analysis.requests_since(reader, self._last, self._in_flight):
+            request, model, state, start, end, cost, tokens, error = row
+            self._last = max(self._last, request)
+            if state == "sent":
+                self._in_flight.add(request)
+                continue
+            self._in_flight.discard(request)
+            self._finished.extend((start, end, cost, tokens))
+            if state == "failed":
+                self.failed[model] += 1
+                self.failures[model].add(error or "", request)
+
+    def spans(self) -> NDArray[np.float64]:
+        """The start and end of each finished request, by start."""
+        spans = self._table()[:, :2]
+        return spans[spans[:, 0].argsort(kind="stable")]
+
+    def spent_by(self, times: Sequence[float]) -> NDArray[np.float64]:
+        """For each time, the cost and the tokens of the requests that had ended."""
+        table = self._table()
+        table = table[table[:, 1].argsort(kind="stable")]
+        totals = np.vstack([[0, 0], table[:, 2:].cumsum(axis=0)])
+        # The margin is for rounding: a request's end is stored as its start and its length.
+        return totals[table[:, 1].searchsorted(np.array(times) + 1e-6)]
+
+    def _table(self) -> NDArray[np.float64]:
+        return np.array(self._finished).reshape(-1, 4)
+
+
+def rising(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """The points, from left to right, that are higher than all before them."""
+    kept: list[tuple[float, float]] = []
+    for point in sorted(points):
+        if not kept or point[1] > kept[-1][1]:
+            kept.append(point)
+    return kept
+
+
+def _add_gain(gains: list[tuple[int, float]], number: int, score: float) -> None:
+    gains.append((number, score))
+    if len(gains) > 1 and number < gains[-2][0]:
+        gains[:] = [(int(x), y) for x, y in rising(gains)]

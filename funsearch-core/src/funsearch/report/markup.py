@@ -1,0 +1,128 @@
+"""Turning values into HTML. Templates escape everything, and only what is marked here goes in as it is."""
+
+import base64
+import hashlib
+import math
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import pygments
+from markupsafe import Markup
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+MAX_TEXT_LENGTH = 20_000
+_LEXER = PythonLexer(stripnl=False)
+_FORMATTER = HtmlFormatter(nowrap=True)
+
+
+class Allowance:
+    """The bytes that one part of a page may still take."""
+
+    def __init__(self, size: float) -> None:
+        self._left = size
+
+    def take(self, text: str) -> bool:
+        size = len(encoded(text))
+        if fits := size <= self._left:
+            self._left -= size
+        return fits
+
+
+def render(template: str, **values: Any) -> Markup:
+    return Markup(_environment().get_template(template).render(values))
+
+
+def encoded(html: str) -> bytes:
+    """A file's name can hold lone surrogates, which UTF-8 cannot."""
+    return html.encode(errors="replace")
+
+
+def highlighted(code: str) -> Markup:
+    # Pygments marks every space, which would double the size.
+    return Markup(pygments.highlight(code, _LEXER, _FORMATTER).replace('<span class="w"> </span>', " "))
+
+
+def data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+@cache
+def script() -> Markup:
+    return Markup("\n".join(_asset(name) for name in ("table.js", "live.js", "page.js")))
+
+
+@cache
+def style() -> Markup:
+    def colours(name: str) -> str:
+        rules = HtmlFormatter(style=name).get_token_style_defs(".code")  # type: ignore[no-untyped-call]
+        return "\n".join(rules)
+
+    light = f"@media print, (prefers-color-scheme: light) {{\n{colours('xcode')}\n}}"
+    dark = f"@media screen and (prefers-color-scheme: dark) {{\n{colours('github-dark')}\n}}"
+    return Markup("\n".join([light, dark, _asset("page.css")]))
+
+
+def security_policy(*, live: bool) -> str:
+    """Only our own script and style apply, and a report loads nothing at all."""
+
+    def digest(text: str) -> str:
+        return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+    return (
+        f"default-src 'none'; script-src {digest(script())}; style-src {digest(style())}; img-src data:; "
+        "base-uri 'none'; form-action 'none'" + ("; connect-src 'self'" if live else "")
+    )
+
+
+def number(value: float | str | None) -> str:
+    return "\N{EN DASH}" if value is None else value if isinstance(value, str) else f"{value:.8g}"
+
+
+def money(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    # Two significant digits at least, so that a small cost does not look like none.
+    return f"${cost:,.{max(2, 1 - math.floor(math.log10(cost))) if cost > 0 else 2}f}"
+
+
+def timespan(seconds: float) -> str:
+    for unit, size, least in (("days", 86400, 2), ("h", 3600, 1.5), ("min", 60, 2), ("s", 1, 1)):
+        if seconds >= least * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{min(seconds * 1000, 999):.3g} ms" if seconds else "0 s"
+
+
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str = "") -> str:
+    return f"{count:,} {noun}{'s' if noun and count != 1 else ''}".strip()
+
+
+def clipped(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}\n[{counted(len(text) - limit, 'more character')} left out]"
+
+
+def _asset(name: str) -> str:
+    return (files("funsearch.report") / "assets" / name).read_text(encoding="utf-8")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("funsearch.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    filters = (highlighted, number, money, timespan, percent, counted, clipped)
+    environment.filters.update({function.__name__: function for function in filters})
+    return environment

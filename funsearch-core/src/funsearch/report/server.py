@@ -1,0 +1,109 @@
+"""The dashboard: the page, served read-only to this machine."""
+
+import contextlib
+import hashlib
+import re
+import threading
+import time
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from funsearch.errors import FunSearchError
+from funsearch.report.markup import encoded, security_policy
+from funsearch.report.page import page_of, views_of
+
+ADDRESS = "127.0.0.1"
+# Any port, since a tunnel may change it. It is the name that shows another site posing as this machine.
+_OUR_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?", re.IGNORECASE)
+_PROGRAM = re.compile(r"/programs/([0-9]{1,18})")
+# After building a page, rest this many times as long, within these bounds in seconds.
+_REST, _SHORTEST_REST, _LONGEST_REST = 20, 1.0, 10.0
+
+
+class LivePage:
+    """The page, built again only when someone looks, and seldom enough to leave the cores to the run."""
+
+    def __init__(self, directory: Path) -> None:
+        self._views = views_of([directory], live=True)
+        self._lock = threading.Lock()
+        self._page = b""
+        self._fresh_until = 0.0
+
+    def page(self) -> bytes:
+        with self._lock:
+            if time.monotonic() >= self._fresh_until:
+                is_first, began = not self._page, time.thread_time()
+                self._page = page_of(self._views, live=True)
+                # The first takes in the whole run, which says nothing of the next.
+                rest = 0 if is_first else _REST * (time.thread_time() - began)
+                self._fresh_until = time.monotonic() + min(max(rest, _SHORTEST_REST), _LONGEST_REST)
+            return self._page
+
+    def row(self, sample_id: int) -> bytes:
+        with self._lock:
+            return encoded(self._views[0].row(sample_id))
+
+
+class Dashboard(ThreadingHTTPServer):
+    def __init__(self, directory: Path, port: int) -> None:
+        self.live = LivePage(directory)
+        super().__init__((ADDRESS, port), _Handler)
+
+    @property
+    def url(self) -> str:
+        return f"http://{ADDRESS}:{self.server_port}/"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Dashboard
+    timeout = 30
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # The tab was closed.
+            super().handle()
+
+    def do_GET(self) -> None:
+        hosts = self.headers.get_all("Host", [])
+        if len(hosts) != 1 or not _OUR_HOST.fullmatch(hosts[0].strip()):
+            self._send(HTTPStatus.FORBIDDEN, f"Open the dashboard as {self.server.url}".encode())
+            return
+        try:
+            body = self._content(self.path.partition("?")[0])
+        except FunSearchError as error:
+            self._send(HTTPStatus.SERVICE_UNAVAILABLE, encoded(str(error)))
+            return
+        tag = f'"{hashlib.sha256(body).hexdigest()[:32]}"'
+        if not body:
+            self._send(HTTPStatus.NOT_FOUND, b"There is no such page.")
+        elif self.headers["If-None-Match"] == tag:
+            self._send(HTTPStatus.NOT_MODIFIED, b"", tag)
+        else:
+            self._send(HTTPStatus.OK, body, tag)
+
+    do_HEAD = do_GET
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """A line every two seconds would bury the address."""
+
+    def _content(self, path: str) -> bytes:
+        if program := _PROGRAM.fullmatch(path):
+            return self.server.live.row(int(program[1]))
+        return self.server.live.page() if path == "/" else b""
+
+    def _send(self, status: HTTPStatus, body: bytes, tag: str | None = None) -> None:
+        headers = {
+            "Content-Type": f"text/{'html' if tag else 'plain'}; charset=utf-8",
+            "Content-Length": str(len(body)),
+            "Content-Security-Policy": f"{security_policy(live=True)}; frame-ancestors 'none'",
+            "Cross-Origin-Resource-Policy": "same-origin",
+            "X-Content-Type-Options": "nosniff",
+            "Cache-Control": "no-store",
+        }
+        self.send_response(status)
+        for name, value in (headers | ({"ETag": tag} if tag else {})).items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
