@@ -60,14 +60,17 @@ _FORMS = {
         "|{array}.astype(float)|{array}.astype(int)|np.asarray({array})|np.round({array} / 9)|({mask} * 4)"
         "|np.zeros(len(bins))|np.full_like({array}, 3)|shape({array}, {number})|np.nan_to_num({array})"
         "|np.array([{entry} for x in {array}], dtype=float)|np.select([{mask}, m], [{array}, 2.0], 1)"
+        "|np.array([{entry} for x in bins])|{array}.astype(float, copy=False)"
         "|sum({array} % k for k in (3, 5))|np.divide(a, b, out=np.zeros(bins.shape), where=b != 0)",
         "np.arange(len(bins))|{array}[::-1]|np.cumsum({array})|np.sort({array})|{array}.astype(np.float32)"
         "|np.array([{entry} for x in {array}])|({array} ** -1)|(2 ** {array})|a[{array} % 2]|np.roll({array}, 1)"
-        "|np.array([i for i, x in enumerate(bins)])|({array} * 10**17)|spoil({array})",
+        "|np.array([i for i, x in enumerate(bins)])|np.flatnonzero(m)"
+        "|(np.array([{entry} for x in bins]) * 2**58)|({array} * 10**17)|spoil({array})",
     ),
     "mask": (
         "m|n|({array} > {number})|(bins - item < 9)|(a < 30)|({array} == {array})|({mask} & {mask})|(~{mask})"
-        "|(bins == bins.max())|(bins == np.min(bins))|(bins >= item)|np.isnan({array})",
+        "|(bins == bins.max())|(bins == np.min(bins))|(bins >= item)|np.isnan({array})"
+        "|np.isin({array}, [20, 31.0, item])",
         "({mask} * 1)|np.asarray({mask}, dtype=bool)|spoil({mask})|np.where({mask}, True, False)",
     ),
     "entry": (
@@ -77,6 +80,8 @@ _FORMS = {
     "statement": (
         "a = {array}|b = {array}|b = a|m = {mask}|n = m|t = {number}|a += {array}|b *= {number}|a -= {number}"
         "|a[m] = {number}|a[m] += b[m] * 2|b[{mask}] -= {number}|a[b > 9] = b[b > 9] - item|a[:] = {array}"
+        "|np.maximum(b, {number}, out=a)|j = np.where({mask})[0]\na[j] = b[j] + 1"
+        "|j = np.nonzero(m)\n{statement}\na[j] = b[m]"
         "|m &= {mask}|p = b[m]|a[m] = p|t += 1|bins -= item|if {test}:\n {statement}\nelse:\n {statement}"
         "|if {test}:\n return {array}|if m.any():\n a[m] = b[m] + {number}|for k in range(3):\n {statement}"
         "|for i, x in enumerate(b):\n a[i] = {entry}|for k in (1, 2):\n {statement}\n {statement}"

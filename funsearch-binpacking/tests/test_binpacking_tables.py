@@ -73,6 +73,10 @@ def assert_exact(source):
         "return np.array([item / b - b / max(bins) for b in bins])",
         "s = 0\nfor size, weight in ((20, 1.0), (33, 0.5)):\n s += weight * ((bins - item) % size)\nreturn -s",
         "from numpy import exp\nW = [1.0, 0.2]\ndef f(x, k=3): return exp(-x / k)\n---return W[0] * f(bins) - W[1]",
+        "s = np.empty(len(bins))\nat = np.where(bins < 50)[0]\ns[:] = -1\ns[at] = bins[at] % 7\nreturn s",
+        "s = np.array([b / 3 for b in bins])\ns[np.isin(bins, (40, 100))] = np.finfo(float).min\nreturn s",
+        "if not len(bins):\n return None\nreturn np.negative(bins, out=bins)",
+        "return np.array([0 if b > 60 else 1 / b for b in bins])",
         *(f"@{name}" for name in ("01", "07", "13", "trap_nan", "trap_writes_bins")),
     ],
 )
@@ -128,6 +132,8 @@ def test_pointwise_programs_take_the_table(body):
         "return bins / np.where(bins % 2, 0.0, -0.0).max()",
         "s = np.where(bins % 2, np.nan, bins)\nreturn -abs(bins - max(s))",
         "with np.errstate(divide='raise'):\n return 1 / (bins - item)",
+        "def f(g, x): return g(x)\n---return f(abs, bins - 2 * f(max, bins) // 3)",
+        "at = np.where(bins % 2 == 0)[0]\ns = -bins\ns[at] += at\nreturn s",
         "return 1.0",
     ],
 )

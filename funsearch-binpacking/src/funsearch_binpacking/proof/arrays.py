@@ -13,12 +13,15 @@ class Arrays:
     """Applies the rules, and remembers what the program has done to its arrays so far."""
 
     def __init__(self) -> None:
-        self.reductions: dict[ast.Call, str] = {}
-        """The calls that take a `max`, `min`, `any` or `all` over bins."""
+        self.redirects: dict[ast.Call, str] = {}
+        """The calls that `pointwise` must replace as the program runs, each with the name of what it does."""
+        self.result: ast.expr | None = None
+        """The expression that the program is about to return."""
         self.bin_loop: set[str] | None = None
         """Inside a loop over the bins: whether it "reduces" an array, and whether it "writes" to one."""
         self.writes = 0
         self._mask_writes = 0
+        self._called: dict[ast.Call, Hashable] = {}
 
     def combine(self, operation: str, operands: Sequence[Value], boolean: bool = False) -> Value:
         """The result of an operation that works entry by entry."""
@@ -35,13 +38,26 @@ class Arrays:
             require(all(each.part is None for each in operands[1:]), "an operand that may have one entry")
         return Value(Kind.VECTOR, part=parts.pop(), boolean=boolean, key=key)
 
-    def pick(self, array: Value, mask: Value) -> Value:
-        """`array[mask]`."""
+    def pick(self, array: Value, index: Value) -> Value:
+        """`array[index]`, for a mask or the positions of one."""
         self.outside_bin_loop()
-        require(array.kind is mask.kind is Kind.VECTOR and mask.boolean, "a subscript that is not a mask")
-        require(array.part == mask.part, "a mask of other bins")
-        part: Hashable = (mask.key, self._mask_writes)
-        return Value(Kind.VECTOR, part=part, boolean=array.boolean)
+        if index.kind is Kind.TUPLE and [each.kind for each in index.content] == [Kind.POSITIONS]:
+            index = index.content[0]
+        if index.kind is not Kind.POSITIONS:
+            index = self.positions(index)
+        require(array.kind is Kind.VECTOR and array.part == index.part, "a mask of other bins")
+        return Value(Kind.VECTOR, part=index.content, boolean=array.boolean)
+
+    def positions(self, mask: Value) -> Value:
+        require(mask.kind is Kind.VECTOR and mask.boolean, "a subscript that is not a mask")
+        return Value(Kind.POSITIONS, (mask.key, self._mask_writes), mask.part)
+
+    def redirect(self, call: ast.Call, name: str) -> None:
+        self.redirects[call] = name
+
+    def called(self, call: ast.Call, function: Hashable) -> None:
+        """A redirect holds for every time that the call is made, so it must always call the same."""
+        require(self._called.setdefault(call, function) == function, "one call with two meanings")
 
     def write(self, target: Value, value: Value) -> None:
         """Overwrite each entry. Other names for the array stay pointwise too, so aliases need no tracking."""
@@ -58,7 +74,7 @@ class Arrays:
 
     def reduce(self, call: ast.Call, name: str, array: Value) -> Value:
         require(array.kind is Kind.VECTOR, f"{name} of something other than an array")
-        require(self.reductions.setdefault(call, name) == name, "one call with two meanings")
+        self.redirect(call, name)
         self._in_bin_loop("reduces")
         key = (name, self.writes, array.key)
         return Value(Kind.SCALAR, boolean=name in ("any", "all"), key=key)

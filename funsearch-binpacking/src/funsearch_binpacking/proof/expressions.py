@@ -71,13 +71,19 @@ class Expressions(ABC):
             "a value that may vary with the order",
         )
         if found.kind is Kind.LIBRARY and found.content in library.CONSTANTS:
-            return Value(Kind.SCALAR, key=found.content)
+            return Value(Kind.SCALAR)
         return found
 
     def scalar(self, node: ast.expr) -> Value:
         found = self.value(node)
         require(found.kind is Kind.SCALAR, "an array where one number is needed")
         return found
+
+    def test(self, node: ast.expr) -> Value:
+        """A condition. The number of bins is true, since some bin always fits."""
+        found = self.value(node)
+        require(found.kind in (Kind.SCALAR, Kind.LENGTH), "a branch on an array")
+        return Value(Kind.SCALAR, True) if found.kind is Kind.LENGTH else found
 
     def _value(self, node: ast.expr) -> Value:
         match node:
@@ -99,7 +105,8 @@ class Expressions(ABC):
             case ast.Subscript():
                 return self.subscript(self.value(node.value), self.value(node.slice))
             case ast.UnaryOp(op=ast.Not()):
-                return self.arrays.combine("not", [self.scalar(node.operand)], boolean=True)
+                truth = self.test(node.operand).content
+                return Value(Kind.SCALAR, None if truth is None else not truth, boolean=True)
             case ast.UnaryOp():
                 return self.operate(node.op, self.value(node.operand))
             case ast.BoolOp():
@@ -107,7 +114,7 @@ class Expressions(ABC):
                     type(node.op).__name__, [self.scalar(each) for each in node.values]
                 )
             case ast.IfExp():
-                self.scalar(node.test)
+                self.test(node.test)
                 return either(self.value(node.body), self.value(node.orelse))
             case ast.Tuple() | ast.List():
                 return Value(Kind.TUPLE, tuple(self.value(each).stored() for each in node.elts))
@@ -173,6 +180,7 @@ class Expressions(ABC):
             case _:
                 arguments = [self.value(each) for each in node.args]
         keywords = {each.arg or "**": self.value(each.value) for each in node.keywords}
+        self.arrays.called(node, name or function is None)
         if function is None:
             assert owner and isinstance(node.func, ast.Attribute)
             return library.method(self.arrays, node, node.func.attr, [owner, *arguments], keywords)

@@ -26,6 +26,7 @@ UFUNCS = PREDICATES | _numpy(
     "maximum minimum gcd"
 )
 CONSTANTS = _numpy("pi e inf nan euler_gamma") | {f"math.{name}" for name in ("pi", "e", "tau", "inf", "nan")}
+CONSTANTS |= _numpy("finfo().eps finfo().tiny finfo().max finfo().min iinfo().max iinfo().min")
 _MATH = {f"math.{name}" for name in dir(math) if name[0] != "_"} - {
     "math.copysign",
     "math.frexp",
@@ -48,7 +49,7 @@ _ENTRY_BY_ENTRY = {
     "numpy.isclose": (("a", "b", "rtol", "atol"), 2, ()),
 }
 _SETTINGS = {"decimals", "nan", "posinf", "neginf", "rtol", "atol"}
-_MAKERS = _numpy("zeros ones full zeros_like ones_like full_like")
+_MAKERS = _numpy("zeros ones full empty zeros_like ones_like full_like empty_like")
 _CONVERTERS = _numpy("array asarray copy astype")
 Keywords = dict[str, Value]
 
@@ -56,15 +57,23 @@ Keywords = dict[str, Value]
 def call(arrays: Arrays, node: ast.Call, name: str, arguments: list[Value], keywords: Keywords) -> Value:
     if name in UFUNCS:
         return _ufunc(arrays, name, arguments, keywords)
+    if name in ("numpy.where", "numpy.nonzero") and len(arguments) == 1 and not keywords:
+        require(arguments[0].part is None, "positions among some of the bins")
+        return Value(Kind.TUPLE, (arrays.positions(arguments[0]),))
     if name in _ENTRY_BY_ENTRY:
         return _entry_by_entry(arrays, name, arguments, keywords)
     if name in _MAKERS:
-        return _make(arrays, name, arguments, keywords)
+        return _make(arrays, node, name, arguments, keywords)
     if name in _CONVERTERS:
-        return _convert(arrays, name, _named(("a", "dtype"), 1, arguments, keywords))
+        return _convert(arrays, node, name, arguments, keywords)
     if name == "numpy.select":
         return _select(arrays, _named(("condlist", "choicelist", "default"), 2, arguments, keywords))
     require(arguments and not keywords, f"these arguments of {name}")
+    if name in ("numpy.finfo", "numpy.iinfo"):
+        return Value(Kind.LIBRARY, f"{name}()")
+    if name == "numpy.isin" and len(arguments) == 2 and entry(arguments[1]).kind is Kind.SCALAR:
+        require(arguments[0].kind is Kind.VECTOR, "np.isin of a single number")
+        return arrays.combine(name, [arguments[0], Value(Kind.SCALAR)], boolean=True)
     if name in _ON_SCALARS and all(each.kind is Kind.SCALAR for each in arguments):
         return arrays.combine(name, arguments)
     if name == "range" and all(each.kind is Kind.SCALAR for each in arguments):
@@ -112,9 +121,10 @@ def _ufunc(arrays: Arrays, name: str, arguments: list[Value], keywords: Keywords
     result = arrays.combine(name, arguments, boolean=name in PREDICATES)
     if not keywords:
         return result
-    # The usual guard against dividing by zero. Without `out`, the skipped entries would be arbitrary.
-    require(name == "numpy.divide" and keywords.keys() == {"out", "where"}, f"keywords of {name}")
-    arrays.write(keywords["out"], arrays.combine("masked", [result, keywords["where"]]))
+    # `where` is the usual guard against dividing by zero. Without `out`, skipped entries would be arbitrary.
+    known = {"out", "where"} if name == "numpy.divide" else {"out"}
+    require("out" in keywords and keywords.keys() <= known, f"keywords of {name}")
+    arrays.write(keywords["out"], arrays.combine("masked", [result, *keywords.values()]))
     return keywords["out"].stored()
 
 
@@ -141,7 +151,7 @@ def _select(arrays: Arrays, given: Keywords) -> Value:
     return result
 
 
-def _make(arrays: Arrays, name: str, arguments: list[Value], keywords: Keywords) -> Value:
+def _make(arrays: Arrays, node: ast.Call, name: str, arguments: list[Value], keywords: Keywords) -> Value:
     like, filled = name.endswith("_like"), "full" in name
     names = ("a" if like else "shape", *(["fill_value"] if filled else []), "dtype")
     given = _named(names, 1 + filled, arguments, keywords)
@@ -151,19 +161,30 @@ def _make(arrays: Arrays, name: str, arguments: list[Value], keywords: Keywords)
     )
     require(not filled or given["fill_value"].kind is Kind.SCALAR, "filling with an array")
     arrays.outside_bin_loop()
+    if "empty" in name:
+        arrays.redirect(node, "zeros_like" if like else "zeros")
     boolean = "bool" in _dtype(given["dtype"]) if "dtype" in given else model.boolean
     return Value(Kind.VECTOR, part=model.part, boolean=boolean)
 
 
-def _convert(arrays: Arrays, name: str, given: Keywords) -> Value:
+def _convert(arrays: Arrays, node: ast.Call, name: str, arguments: list[Value], keywords: Keywords) -> Value:
+    require(len(arguments) <= 2 - (name == "numpy.copy"), f"these arguments of {name}")
+    given = _named(("a", "dtype", "copy"), 1, arguments, keywords)
+    require(given.get("copy", Value(Kind.SCALAR)).kind is Kind.SCALAR, "an array as a setting")
     source = given["a"]
     dtype = _dtype(given["dtype"]) if "dtype" in given else None
     arrays.outside_bin_loop()
     if source.kind is Kind.LIST:
-        return Value(Kind.VECTOR if dtype in _FLOATS else Kind.SCORES)
+        if dtype is None and node is arrays.result:
+            return Value(Kind.SCORES)
+        if dtype is None:
+            require(name in ("numpy.array", "numpy.asarray") and not keywords, f"{name} of a list")
+            arrays.redirect(node, "array")
+        return Value(Kind.VECTOR)
     require(source.kind is Kind.VECTOR, "an array of something other than the bins")
     boolean = source.boolean if dtype is None else "bool" in dtype
-    if name == "numpy.asarray":  # It may return its argument, which must not become a mask on the way.
+    # These may return their argument, which must not become a mask on the way.
+    if name == "numpy.asarray" or "copy" in given:
         boolean &= source.boolean
     return Value(Kind.VECTOR, part=source.part, boolean=boolean)
 

@@ -14,7 +14,7 @@ from funsearch_binpacking.proof.statements import Prover
 from funsearch_binpacking.proof.values import Kind, Unproved, Value, require
 
 _GIVEN = {"np": np, "math": math, "itertools": itertools}
-_EXTREME = "<extreme>"  # No program can spell this name.
+_EXTREME = "<extreme>"  # No program can spell a name in angle brackets.
 # These change the meaning of a function even where they are never reached.
 _PERVASIVE = {ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom}
 
@@ -41,23 +41,36 @@ def _prove(source: str, name: str) -> "Pointwise":
     require(definitions == [function.content.node], "several functions of one name")
     from_list = result.kind in (Kind.LIST, Kind.SCORES)
     require(result.is_whole_vector() or from_list, "a result that is not a score for each bin")
-    for call, reduction in prover.arrays.reductions.items():
-        _redirect(call, reduction)
+    for call, meaning in prover.arrays.redirects.items():
+        _redirect(call, meaning)
     return Pointwise(tree, name, from_list)
 
 
-def _redirect(call: ast.Call, reduction: str) -> None:
-    """Turn `np.max(x)`, `max(x)` and `x.max()` into `extreme(x, "max")`."""
-    array = call.func.value if isinstance(call.func, ast.Attribute) and not call.args else call.args[0]
-    call.func = ast.copy_location(ast.Name(_EXTREME, ast.Load()), call)
-    call.args = [array, ast.copy_location(ast.Constant(reduction), call)]
+def _array(entries: Any) -> NDArray[Any]:
+    """`np.array` of a list. The last room is always on offer, so its dtype must be that of the whole."""
+    array = np.array(entries)
+    require(type(entries) is list and np.array(entries[-1:]).dtype == array.dtype, "a list of mixed types")
+    return array
+
+
+# Zeros are one of the things that `np.empty` may hold.
+_STAND_INS = {"array": _array, "zeros": np.zeros, "zeros_like": np.zeros_like}
+
+
+def _redirect(call: ast.Call, meaning: str) -> None:
+    """Call a stand-in, or turn `np.max(x)`, `max(x)` and `x.max()` into `extreme(x, "max")`."""
+    if meaning not in _STAND_INS:
+        array = call.func.value if isinstance(call.func, ast.Attribute) and not call.args else call.args[0]
+        call.args = [array, ast.copy_location(ast.Constant(meaning), call)]
+    name = f"<{meaning}>" if meaning in _STAND_INS else _EXTREME
+    call.func = ast.copy_location(ast.Name(name, ast.Load()), call)
 
 
 class Pointwise:
     """A copy of the program, so the candidate itself is untouched if the general path is needed after all."""
 
     def __init__(self, tree: ast.Module, name: str, from_list: bool) -> None:
-        self._globals: dict[str, Any] = dict(_GIVEN)
+        self._globals: dict[str, Any] = _GIVEN | {f"<{key}>": each for key, each in _STAND_INS.items()}
         exec(compile(tree, "<table>", "exec", dont_inherit=True), self._globals)
         self._function = self._globals[name]
         self._from_list = from_list

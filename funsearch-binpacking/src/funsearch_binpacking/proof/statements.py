@@ -67,6 +67,7 @@ class Prover(Expressions):
                 self._update(node)
             case ast.Return(value=ast.expr() as returned):
                 require(not any(loop.over_bins for loop in self._calls[-1].loops), "a return at some bin")
+                self.arrays.result = returned if len(self._calls) == 2 else None
                 self._calls[-1].returned.append(self.value(returned))
                 return False
             case ast.Raise():
@@ -161,7 +162,7 @@ class Prover(Expressions):
             self.scope.variables[alias.asname or alias.name] = Value(Kind.LIBRARY, prefix + alias.name)
 
     def _branch(self, node: ast.If) -> bool:
-        truth = None if self._only_skips_empty_writes(node) else self.scalar(node.test).content
+        truth = None if self._only_skips_empty_writes(node) else self.test(node.test).content
         if truth is not None:
             return self.run(node.body if truth else node.orelse)
         before, ends = self.scope.variables, []

@@ -26,7 +26,9 @@ class Kind(Enum):
     LIST = auto()
     """A Python list with such an entry for each bin."""
     SCORES = auto()
-    """An array made from a LIST. Its dtype depends on all the entries, so it can only be returned."""
+    """Made from a LIST, with a dtype that may depend on all the entries. It can only be returned."""
+    POSITIONS = auto()
+    """Where a mask was true, good for subscripts. `content` identifies the mask."""
     EMPTY = auto()
     """`[]`, to which a loop over the bins may append."""
     APPENDED = auto()
