@@ -5,10 +5,10 @@ import functools
 import gc
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from funsearch.program.loading import namespace_for
 from funsearch.tuning.constants import Template, Values
 from funsearch.tuning.search import FAILED
 from funsearch.tuning.trials import Loader, Trial, Trials
+
+if TYPE_CHECKING:
+    from funsearch.tuning.compiling.candidate import Candidate
 
 _SLOWDOWN_ALLOWED = 5
 # On arrays this long NumPy is as fast as numba, so only a program's own loops gain from a compile.
@@ -68,20 +71,31 @@ class Paths:
 
     def compiled(self, seconds: float) -> Path | None:
         """The compiled path, if it compiles in time, builds what CPython builds, and is faster."""
-        rules, start = self._problem.rules, self._start
-
-        @functools.cache
-        def candidate() -> Any:
-            return _candidate(self._template, rules.function, rules.arity, self._function.__globals__, start)
-
-        def load(values: Values) -> Any:
-            return candidate().load(values)
-
-        if self.trials.run(load, start, seconds).behaviour != self.first.behaviour:
+        load = self._compiled_loader(pinned=())
+        trial = self.trials.run(load, self._start, seconds)
+        # numba can index a tuple of mixed types, such as a name and a weight, only by a literal.
+        if trial.score == FAILED and trial.seconds < seconds / 2 and (pinned := self._indices()):
+            load = self._compiled_loader(pinned)
+            trial = self.trials.run(load, self._start, seconds - trial.seconds)
+        if trial.behaviour != self.first.behaviour:
             return None
-        timed = self.trials.run(load, start, self.plain.limit)
+        timed = self.trials.run(load, self._start, self.plain.limit)
         faster = timed.score != FAILED and timed.seconds < self.plain.usual
         return Path.like(timed, load, self._timeout) if faster else None
+
+    def _compiled_loader(self, pinned: Collection[int]) -> Loader:
+        rules, names = self._problem.rules, self._function.__globals__
+        return _candidate(self._template, rules.function, rules.arity, names, self._start, pinned).load
+
+    def _indices(self) -> list[int]:
+        """The constants that index something other than the function's first argument."""
+        first = self._function.__code__.co_varnames[:1]
+        parents = [self._template.text.parents[constant.node] for constant in self._template.constants]
+        return [
+            at
+            for at, parent in enumerate(parents)
+            if isinstance(parent, ast.Subscript) and getattr(parent.value, "id", None) not in first
+        ]
 
     def _load(self, values: Values) -> Callable[..., Any]:
         return self._problem.load(self._template.render(values))
@@ -101,9 +115,16 @@ class Paths:
         return candidate
 
 
-def _candidate(template: Template, function: str, arity: int, names: dict[str, Any], start: Values) -> Any:
+def _candidate(
+    template: Template,
+    function: str,
+    arity: int,
+    names: dict[str, Any],
+    start: Values,
+    pinned: Collection[int] = (),
+) -> "Candidate":
     # Imported late, since the coordinator imports this module and has no use for numba.
     from funsearch.tuning.compiling.candidate import Candidate
     from funsearch.tuning.compiling.program import CompiledProgram
 
-    return Candidate(CompiledProgram(template, function, names), arity, start)
+    return Candidate(CompiledProgram(template, function, names, pinned), arity, start)

@@ -7,6 +7,7 @@ capitals for that keyword's value, and `_s`, `_t` and `_n` for the modules `sequ
 import collections
 import itertools
 import math
+import operator
 import statistics
 from typing import Any
 
@@ -33,6 +34,8 @@ REPLACEMENTS: dict[Any, dict[str, str]] = {
         "1 key": "sorted(A, key=KEY, reverse=False)",
         "1 key reverse": "_s.ordered(list(A), [KEY(_x) for _x in A], REVERSE)",
     },
+    next: {"1": "list(A)[0]", "2": "(list(A) + [B])[0]"},
+    int: {"2": "_n.parsed(A, B)"},
     dict: {"0": "{}", "1": "_t.from_pairs(list(A))"},
     collections.Counter: {"1": "_t.counted(A)", "0": "_t.table([0][:0], [0][:0], True)"},
     collections.defaultdict: {"1": "_t.table([0][:0], [A(0)][:0], True)"},
@@ -63,6 +66,7 @@ REPLACEMENTS: dict[Any, dict[str, str]] = {
         "1 dtype": "_n.as_array(A).astype(DTYPE)",
     },
     np.asarray: {"1": "_n.as_array(A)", "1 dtype": "_n.as_array(A).astype(DTYPE)"},
+    np.fromiter: {"2": "_np.array(list(A), B)", "1 dtype": "_np.array(list(A), DTYPE)"},
     np.sum: {"1": "_n.array_sum(_n.as_array(A))"},
     np.mean: {"1": "_n.mean(_n.as_array(A))"},
     np.var: {"1": "_n.variance(_n.as_array(A))"},
@@ -71,13 +75,22 @@ REPLACEMENTS: dict[Any, dict[str, str]] = {
     np.dot: {"2": "_n.dot(_n.as_array(A), _n.as_array(B))"},
     np.inner: {"2": "_np.dot(A, B)"},
     np.matmul: {"2": "_np.dot(A, B)"},
-    np.linalg.norm: {"1": "_n.norm(_n.as_array(A))"},
+    np.linalg.norm: {
+        "1": "_n.norm(_n.as_array(A))",
+        "2": "_np.sum(_np.abs(A) ** B) ** (1 / B)",
+        "1 ord": "_np.linalg.norm(A, ORD)",
+    },
+    np.average: {"1 weights": "_np.sum(_n.as_array(A) * WEIGHTS) / _np.sum(WEIGHTS)"},
+    np.array_equal: {"2": "list(A) == list(B)"},
+    np.isin: {"2": "_np.array([_x in B for _x in A])"},
+    np.tile: {"2": "_np.array(list(A) * B)"},
     np.power: {"2": "_n.as_array(A) ** _n.as_array(B)"},
     np.where: {"3": "_n.where(A, _n.as_array(B), _n.as_array(C))"},
     np.clip: {"3": "_np.minimum(_np.maximum(A, B), C)"},
     np.roll: {"2": "_n.rolled(_n.as_array(A), B)"},
     np.append: {"2": "_n.joined(_n.as_array(A), _n.as_array(B))"},
     np.sort: {"1": "_n.as_array(sorted(A))"},
+    np.argsort: {"1": "_n.as_array(_s.ordered(list(range(len(A))), list(A), False))"},
     np.unique: {
         "1": "_n.as_array(set(A))",
         "1 return_counts": "(_np.unique(A), _n.as_array(_t.counted(sorted(A)).values()))",
@@ -103,7 +116,33 @@ METHODS: dict[str, dict[str, str]] = {
     "dot": {"1": "_np.dot(SELF, A)"},
     "clip": {"2": "_np.clip(SELF, A, B)"},
     "bit_count": {"0": "_n.ones_in(SELF)"},
+    "total": {"0": "sum(SELF.values())"},
+    "issubset": {"1": "all(_x in A for _x in SELF)"},
+    "isdisjoint": {"1": "not any(_x in A for _x in SELF)"},
 }
+
+# Along an axis of a matrix, these work on each row or column in turn.
+for _name in (
+    "max",
+    "min",
+    "mean",
+    "std",
+    "var",
+    "any",
+    "all",
+    "prod",
+    "ptp",
+    "count_nonzero",
+    "linalg.norm",
+):
+    _along = f"_np.array([_np.{_name}(_x) for _x in _n.lines(A, AXIS)])"
+    REPLACEMENTS.setdefault(operator.attrgetter(_name)(np), {})["1 axis"] = _along
+    METHODS.setdefault(_name, {})["0 axis"] = f"_np.{_name}(SELF, axis=AXIS)"
+for _name, _form, _rest in (("roll", "2", ", B"), ("diff", "1", ""), ("sort", "1", ""), ("cumsum", "1", "")):
+    _along = f"_n.lines(_np.array([_np.{_name}(_x{_rest}) for _x in _n.lines(A, AXIS)]), AXIS)"
+    REPLACEMENTS.setdefault(getattr(np, _name), {})[f"{_form} axis"] = _along
+for _ufunc, _sign in ((np.add, "+"), (np.subtract, "-"), (np.multiply, "*")):
+    REPLACEMENTS[_ufunc.outer] = {"2": f"_n.as_array(A)[:, None] {_sign} _n.as_array(B)"}
 
 
 def selections(function: object, length: int) -> str | None:

@@ -7,6 +7,8 @@ import ast
 import copy
 from dataclasses import dataclass
 
+from funsearch.tuning.compiling.snippets import expression
+
 
 @dataclass
 class _Scope:
@@ -63,9 +65,10 @@ def _collect(function: ast.FunctionDef, visible: set[str], scopes: dict[str, _Sc
 
 def _in_order(call: ast.Call, signature: ast.arguments) -> list[ast.expr]:
     """The call's arguments by position. Defaults are filled in here, since they may hold tuned constants."""
-    if any(isinstance(argument, ast.Starred) for argument in call.args):
-        return call.args
     names = [argument.arg for argument in signature.args]
+    match call.args:
+        case [*first, ast.Starred(value=rest)]:
+            return [*first, *(expression(f"A[{at}]", A=rest) for at in range(len(names) - len(first)))]
     values = dict(zip(reversed(names), copy.deepcopy(signature.defaults[::-1]), strict=False))
     values |= {str(keyword.arg): keyword.value for keyword in call.keywords}
     return [*call.args, *(values[name] for name in names[len(call.args) :])]

@@ -19,8 +19,9 @@ def entry(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """Compile a part of a program into the function that calls it."""
-    compiled: Function = numba.njit(inline="always", **_OPTIONS)(function)
+    """Compile a part of a program into the function that calls it, unless it calls itself."""
+    inline = "never" if function.__name__ in function.__code__.co_names else "always"
+    compiled: Function = numba.njit(inline=inline, **_OPTIONS)(function)
     return compiled
 
 

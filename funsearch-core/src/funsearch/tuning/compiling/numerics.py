@@ -72,6 +72,20 @@ def ones_in(number: int) -> int:
     return count
 
 
+@helper
+def parsed(text: str, base: int) -> int:
+    result = 0
+    for digit in text:
+        result = result * base + ord(digit) - 48
+    return result
+
+
+@helper
+def lines(matrix: Any, axis: int) -> Any:
+    """The matrix turned so that `axis` runs along its rows."""
+    return as_array(matrix) if axis else as_array(matrix).T
+
+
 @by_type
 def as_array(value: Any) -> Function:
     """What NumPy makes of an argument."""
@@ -163,6 +177,7 @@ def dot(a: Any, b: Any) -> Function | None:
         (1, 1): of_vectors,
         (2, 1): lambda a, b: np.array([dot(row, b) for row in a]),
         (1, 2): lambda a, b: dot(b.T, a),
+        (2, 2): lambda a, b: as_array([dot(b.T, row) for row in a]),
     }.get((_dimensions(a), _dimensions(b)))
 
 

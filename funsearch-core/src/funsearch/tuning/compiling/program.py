@@ -4,7 +4,7 @@ import ast
 import copy
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from types import FunctionType
 from typing import Any, cast
 
@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 
 from funsearch.tuning.compiling import jit, numerics, sequences, tables
 from funsearch.tuning.compiling.flattening import flattened
-from funsearch.tuning.compiling.rewriting import Rewriter, expression, statements
+from funsearch.tuning.compiling.plain_statements import PlainStatements
+from funsearch.tuning.compiling.rewriting import Rewriter
+from funsearch.tuning.compiling.snippets import expression, statements
 from funsearch.tuning.constants import Kind, Template, Values
 from funsearch.tuning.text import number_of
 
@@ -38,15 +40,22 @@ def _entry(_elements, _out, {arguments}):
 
 
 class CompiledProgram:
-    """`names` are the plain program's globals. Each way of calling it is compiled on first use."""
+    """Each way of calling the program is compiled on first use.
 
-    def __init__(self, template: Template, function: str, names: Mapping[str, Any]) -> None:
-        self._template, self._function, self._names = template, function, names
+    `names` are the plain program's globals. The constants at the positions in `pinned` cannot be changed.
+    """
+
+    def __init__(
+        self, template: Template, function: str, names: Mapping[str, Any], pinned: Collection[int] = ()
+    ) -> None:
+        self._template, self._function, self._names, self._pinned = template, function, names, pinned
         self._reals = np.zeros(len(template.constants))
         self._integers = np.zeros(len(template.constants), np.int64)
         self._entries: dict[tuple[str, int], jit.Function] = {}
 
     def set_constants(self, values: Values) -> None:
+        if any(values[at] != self._template.start[at] for at in self._pinned):
+            raise ValueError("this variant changes a pinned constant")
         self._reals[:] = values
         self._integers[:] = self._reals
 
@@ -79,7 +88,8 @@ class CompiledProgram:
         names |= {"_real": _reader(self._reals), "_integer": _reader(self._integers)}
         names |= {"_copy_row": _copy_row, "_zero": 0}
         outermost = cast(ast.FunctionDef, statements(driver)[0])
-        outermost.body[:1] = _parametrised(self._template).body
+        outermost.body[:1] = _parametrised(self._template, self._pinned).body
+        PlainStatements(names).visit(outermost)
         functions = flattened(Rewriter(outermost, names).visit(outermost))
         text = "\n".join(ast.unparse(ast.fix_missing_locations(function)) for function in functions)
         exec(text, names)
@@ -93,7 +103,7 @@ def _is_helper(function: FunctionType) -> bool:
     return function.__module__.partition(".")[0] not in {*sys.stdlib_module_names, "numpy"}
 
 
-def _parametrised(template: Template) -> ast.Module:
+def _parametrised(template: Template, pinned: Collection[int]) -> ast.Module:
     """The program's tree, with a read from memory in place of each constant."""
     reals = {constant.node for constant in template.constants if constant.kind is Kind.REAL}
     for node in ast.walk(template.text.tree):
@@ -102,6 +112,7 @@ def _parametrised(template: Template) -> ast.Module:
     reads = {
         id(constant.node): expression(f"{'_real' if constant.node in reals else '_integer'}({at})")
         for at, constant in enumerate(template.constants)
+        if at not in pinned
     }
     # A deep copy takes what its memo holds as already copied.
     return copy.deepcopy(template.text.tree, reads)

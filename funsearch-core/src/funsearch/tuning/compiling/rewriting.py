@@ -1,20 +1,23 @@
-"""Small rewrites that turn everyday Python into the Python that numba compiles."""
+"""Small rewrites that turn everyday expressions into those that numba compiles."""
 
 import ast
 import builtins
-import copy
+import functools
 import itertools
 import sys
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, cast
 
+import numpy as np
+
 from funsearch.tuning.compiling.calls import METHODS, REPLACEMENTS, selections
+from funsearch.tuning.compiling.snippets import definition, expression, statements
 from funsearch.tuning.text import called, number_of
 
-# Compiled code cannot be interrupted, so a loop that a variant makes endless must end itself.
-_MAX_TURNS = 1_000_000
 _DTYPES = {"float": "_np.float64", "int": "_np.int64", "bool": "_np.bool_"}
+_TAKE_ARRAYS = ("concatenate", "stack")
+_TAKE_NO_ARRAY = {"zeros", "ones", "full", "empty", "arange", "linspace", "eye", "astype"}
 # How a comprehension's function starts, takes each item, and ends.
 _COLLECT = ("_result = []", "_result.append(ITEM)", "return _result")
 _FOLDS = {
@@ -24,20 +27,6 @@ _FOLDS = {
 }
 if sys.version_info < (3, 12):  # Later versions add floats with compensation, as `sequences.total` does.
     _FOLDS["sum"] = ("_result = 0", "_result += ITEM", "return _result")
-
-
-def statements(source: str, /, **parts: ast.AST) -> list[ast.stmt]:
-    """The source's statements, with a copy of each part in place of its name."""
-
-    class Filler(ast.NodeTransformer):
-        def visit_Name(self, node: ast.Name) -> ast.AST:
-            return copy.deepcopy(parts[node.id]) if node.id in parts else node
-
-    return cast(ast.Module, Filler().visit(ast.parse(source))).body
-
-
-def expression(source: str, /, **parts: ast.AST) -> ast.expr:
-    return cast(ast.Expr, statements(source, **parts)[0]).value
 
 
 class Rewriter(ast.NodeTransformer):
@@ -55,46 +44,11 @@ class Rewriter(ast.NodeTransformer):
         self._numbers = itertools.count()
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        node.decorator_list, node.returns = [], None
-        for argument in node.args.args:
-            argument.annotation = None
         outer, self._made = self._made, []
         self.generic_visit(node)
         node.body += self._made
         self._made = outer
         return node
-
-    def visit_Import(self, node: ast.Import | ast.ImportFrom) -> ast.AST:
-        exec(ast.unparse(node), self._names)
-        return ast.Pass()
-
-    visit_ImportFrom = visit_Import
-
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
-        return self.visit(ast.Assign([node.target], node.value, lineno=0)) if node.value else ast.Pass()
-
-    def visit_Assign(self, node: ast.Assign) -> Any:
-        match node:
-            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Lambda() as function):
-                return self.visit(_definition(name, function))
-        return self.generic_visit(node)
-
-    def visit_Expr(self, node: ast.Expr) -> Any:
-        match node.value:
-            case ast.Constant() | ast.Call(func=ast.Name(id="print")):
-                return ast.Pass()
-            case ast.Call(func=ast.Attribute(value=items, attr="add"), args=[item]):
-                return self.visit(statements("if X not in S: S.append(X)", S=items, X=item)[0])
-            case ast.Call(func=ast.Attribute(value=items, attr="sort"), keywords=keywords):
-                in_order = ast.Call(ast.Name("sorted", ast.Load()), [items], keywords)
-                return self.visit(statements("S[:] = NEW", S=items, NEW=in_order)[0])
-        return self.generic_visit(node)
-
-    def visit_While(self, node: ast.While) -> Any:
-        self.generic_visit(node)
-        turns = self._new_name()
-        node.body[:0] = statements(f"{turns} += 1\nif {turns} > {_MAX_TURNS}: raise TimeoutError")
-        return [*statements(f"{turns} = 0"), node]
 
     def visit_BinOp(self, node: ast.BinOp) -> Any:
         match node:
@@ -134,7 +88,7 @@ class Rewriter(ast.NodeTransformer):
         return self._written("dict(A)", A=ast.ListComp(pair, node.generators))
 
     def visit_Lambda(self, node: ast.Lambda) -> Any:
-        return ast.Name(self._define(_definition(self._new_name(), node)), ast.Load())
+        return ast.Name(self._define(definition(self._new_name(), node)), ast.Load())
 
     def visit_Call(self, node: ast.Call) -> Any:
         function = self._meaning(node.func)
@@ -144,6 +98,12 @@ class Rewriter(ast.NodeTransformer):
                     return self._loop(loop, _FOLDS[called(node)])
                 if function in (list, tuple):
                     return self.visit(loop)
+            case [ast.Starred(value=rows)] if function is zip:
+                return self._written("_s.transposed(list(A))", A=rows)
+            case [step, items, first] if function is functools.reduce:
+                fold = ("_result = " + ast.unparse(first), "_result = ITEM", "return _result")
+                steps = expression("[F(_result, _x) for _x in A]", F=step, A=items)
+                return self._loop(cast(ast.ListComp, steps), fold)
             case [ast.Constant(value=str(text))] if function is float:
                 return expression(f"float({float(text) if text[-1].isdigit() else text.lower()!r})")
         match node:
@@ -169,7 +129,9 @@ class Rewriter(ast.NodeTransformer):
         match node:
             case ast.Name(id=name) if name not in self._own:
                 return self._names.get(name, getattr(builtins, name, None))
-            case ast.Attribute(value=value, attr=name) if isinstance(self._meaning(value), ModuleType):
+            case ast.Attribute(value=value, attr=name) if isinstance(
+                self._meaning(value), ModuleType | np.ufunc
+            ):
                 return getattr(self._meaning(value), name, None)
         return None
 
@@ -206,12 +168,6 @@ def _is_stored(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
 
 
-def _definition(name: str, function: ast.Lambda) -> ast.FunctionDef:
-    made = cast(ast.FunctionDef, statements(f"def {name}(): return A", A=function.body)[0])
-    made.args = function.args
-    return made
-
-
 def _parts(call: ast.Call) -> dict[str, ast.AST]:
     parts: dict[str, ast.AST] = dict(zip("ABC", call.args, strict=False))
     if isinstance(call.func, ast.Attribute):
@@ -228,8 +184,11 @@ def _for_numpy(call: ast.Call) -> ast.Call:
     call.args = list(map(dtype, call.args))
     for keyword in call.keywords:
         keyword.value = dtype(keyword.value)
-    takes_shape_or_list = ("zeros", "ones", "full", "empty", "arange", "astype", "concatenate", "stack")
-    if call.args and not called(call).endswith(takes_shape_or_list):
-        if not isinstance(call.args[0], ast.BinOp | ast.UnaryOp | ast.Compare):
-            call.args[0] = expression("_n.as_array(A)", A=call.args[0])
+    match call.args:
+        case [ast.List(elts=parts) | ast.Tuple(elts=parts), *_] if called(call).endswith(_TAKE_ARRAYS):
+            call.args[0] = ast.Tuple([expression("_n.as_array(A)", A=part) for part in parts], ast.Load())
+        case [ast.BinOp() | ast.UnaryOp() | ast.Compare(), *_]:
+            pass
+        case [first, *_] if called(call) not in _TAKE_NO_ARRAY:
+            call.args[0] = expression("_n.as_array(A)", A=first)
     return call

@@ -53,8 +53,6 @@ def _repeated(a: Any, b: Any) -> Function | None:
 def _part_of_tuple(items: Any, index: Any) -> Function | None:
     if isinstance(items, types.UniTuple) and isinstance(index, types.SliceType):
         return lambda items, index: list(items)[index]
-    if isinstance(items, types.Tuple) and len(items) == 2 and index in types.integer_domain:
-        return lambda items, index: [items[0], items[1]][index]
     return None
 
 
@@ -159,6 +157,12 @@ def groups(items: Any) -> Any:
             found.append((items[start], items[start:end]))
             start = end
     return found
+
+
+@helper
+def transposed(rows: Any) -> Any:
+    """`zip(*rows)`."""
+    return [[row[at] for row in rows] for at in range(min([len(row) for row in rows]))]
 
 
 @helper
