@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from funsearch import InvalidSolution, Skeleton, UsageError, hookimpl, kit
 from funsearch_cornerfree.picture import draw
 
-MAX_POINTS = 1024
+MAX_POINTS = 729
 MAX_WEIGHT = 2**60
 TASK = """\
 A point is a pair (x, y) of vectors in Z_p^n, given as a tuple `el` of n integers with el[i] = p * x[i] + y[i].
@@ -39,8 +39,8 @@ def funsearch_skeleton() -> Skeleton:
 
 @hookimpl
 def funsearch_instance(parameters: kit.Parameters) -> Instance:
-    p = parameters.integer("p", default=3, low=2, high=32)
-    n = parameters.integer("n", default=2, low=1, high=5)
+    p = parameters.integer("p", default=3, low=2, high=27)
+    n = parameters.integer("n", default=2, low=1, high=10)
     if p ** (2 * n) > MAX_POINTS:
         raise UsageError(f"p={p},n={n} has {p ** (2 * n):,} points, and the limit is {MAX_POINTS:,}")
     return Instance(p, n)
