@@ -8,6 +8,7 @@ from typing import Any
 from funsearch.errors import UsageError
 from funsearch.plugins.problem import Problem
 from funsearch.records import Task
+from funsearch.scoring.cluster import require_extra
 from funsearch.scoring.jobs import Pool
 from funsearch.scoring.pool import LocalPool
 from funsearch.settings import ScoringSettings
@@ -25,6 +26,16 @@ def open_problem(problem: str | Path, instances: Instances = (), readable: Itera
 
 def open_pool(problem: Problem, settings: ScoringSettings, client: Any = None) -> Pool:
     """Workers on this machine, or those of a Dask scheduler or `Client`."""
-    if settings.scheduler or client is not None:
-        raise UsageError("this version cannot use a scheduler")
-    return LocalPool(problem, settings.limits, settings.workers)
+    if client is None and not settings.scheduler:
+        return LocalPool(problem, settings.limits, settings.workers)
+    require_extra()
+    from distributed import Client
+
+    from funsearch.scoring.cluster.pool import ClusterPool
+
+    if client is None:
+        return ClusterPool(problem, settings.limits, str(settings.scheduler))
+    if not isinstance(client, Client) or client.scheduler is None:
+        raise UsageError("`client` must be an open Dask Client; give an address as `scheduler`")
+    # The pool has connections of its own, so the client is left as it is.
+    return ClusterPool(problem, settings.limits, client.scheduler.address, client.security)
