@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import json
 import os
 import runpy
 import subprocess
@@ -19,7 +20,7 @@ import funsearch
 from benchmarks import print_table, verdict
 from funsearch import kit
 from funsearch_admissible import solver, words
-from testbed import CANDIDATES, FUNSEARCH, ROOT, cli, json_lines
+from testbed import CANDIDATES, FUNSEARCH, ROOT, cli
 
 BASELINE_SECONDS = 10
 Row = tuple[object, ...]
@@ -94,7 +95,7 @@ def watched(*arguments: object) -> tuple[dict[str, Any], float, int]:
                 continue
             waiter.join(0.02)
         seconds = time.perf_counter() - started
-        return json_lines(process.communicate()[0])[0], seconds, peak
+        return json.loads(process.communicate()[0]), seconds, peak
 
 
 def three_second_programs(folder: Path) -> Iterator[Row]:
@@ -135,7 +136,7 @@ def verifications(folder: Path) -> Iterator[Row]:
         funsearch.verify("admissible-symmetric", file, "n=24,w=17")  # Fills numba's cache.
         _, inside = timed(funsearch.verify, "admissible-symmetric", file, "n=24,w=17")
         done, seconds = timed(cli, "verify", "admissible-symmetric", file, "-i", "n=24,w=17", "--json")
-        met = json_lines(done.stdout)[0]["score"] == 237984 and seconds < 2
+        met = json.loads(done.stdout)["score"] == 237984 and seconds < 2
         yield form, f"{inside:.3f} s", f"{seconds:.2f} s {verdict(met)}"
 
 

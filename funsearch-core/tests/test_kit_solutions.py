@@ -32,6 +32,7 @@ def vectors_in(text):
         "0.0 0.0 1.0e+00\n0 1 0\n2 1 1\n",
         "[(0, 0, 1), (0, 1, 0), (2, 1, 1)]",
         "{{0, 0, 1}, {0, 1, 0}, {2, 1, 1}}",
+        "```\n0 0 1\n0 1 0\n2 1 1\n```\n",
         "[0 0 1] [0 1 0]\n[2 1 1]",
         "[[0 0\n  1]\n [0 1\n  0]\n [2 1\n  1]]",
         "[0 0 1\n0 1 0\n2 1 1]",
@@ -49,6 +50,9 @@ def test_reads_vectors_as_people_save_them(text):
     [
         ("0 0 1\n\n0 x 0\n", "line 3: 'x' is not a number"),
         ("O 0 1\n0 1 0\n", "line 1: 'O' is not a number"),
+        ("NaN,0,1\n0,1,0\n", "line 1: 'NaN' is not a number"),
+        ("two,0,1\n0,1,0\n", "line 1: 'two' is not a number"),
+        ("0,1,0\n#DIV/0!,0,1\n", "line 2: '#DIV/0!' is not a number"),
         ("0 0 1\n0 1\n", "line 2: [0, 1] has 2 entries, but line 1 has 3"),
         ("title\n0 0 1\n\n0 1 3\n", "line 4: [0, 1, 3] is out of range"),
         ("0 0 1\n0 1 0\n0 0 1\n", "lines 1, 3: [0, 0, 1] is repeated"),

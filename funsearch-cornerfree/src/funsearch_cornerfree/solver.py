@@ -48,7 +48,7 @@ class Programme:
 
     def weights(self) -> NDArray[np.int64]:
         """Integers u and v for each point. Rounding moves a row by 2 at most, so 4 times a solution holds."""
-        return np.rint(4 * np.reshape(self._highs.getSolution().col_value, (-1, 2))).astype(np.int64)
+        return np.array(np.rint(4 * np.reshape(self._highs.getSolution().col_value, (-1, 2))), np.int64)
 
     def conflict(self) -> NDArray[np.int64]:
         """Rows that cannot all hold: those in HiGHS's proof that the programme is infeasible."""

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-_MOST_CELLS_ACROSS = 120
+_MOST_CELLS_ACROSS = 125
 _CELL = 10
 
 
@@ -18,7 +18,9 @@ def draw(vertices: NDArray[np.int64], num_nodes: int) -> str:
     across, down = slices if n > 2 else 1, slices if n > 3 else 1
     vertices = np.pad(vertices, ((0, 0), (max(4 - n, 0), 0)))
     vertices = vertices[_cut(vertices[:, :-4], 0, num_nodes)]
-    grounds, starting, passing = [], [], []
+    grounds: list[str] = []
+    starting: list[str] = []
+    passing: list[str] = []
     for row, column in itertools.product(range(down), range(across)):
         left, top = column * (side + 1) * _CELL, row * (tall + 1) * _CELL
         grounds.append(f"M{left} {top}h{side * _CELL}v{tall * _CELL}h-{side * _CELL}z")

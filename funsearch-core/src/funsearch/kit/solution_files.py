@@ -20,7 +20,9 @@ _BRACKET = re.compile(r"[\[\]]")
 _INNERMOST = re.compile(r"\[[^\[\]]*\]")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _SHORT_INTEGERS = re.compile(r" *+(?:-?[0-9]{1,18}(?: ++|\Z))++")
-_COMMENT = re.compile(r"#.*")
+# Spreadsheets start their errors with `#` too, as in `#N/A` and `#DIV/0!`.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*|```.*")
+_MISSING_VALUE = re.compile(r"[+-]?inf(?:inity)?|nan|n/?a|null|none|#.*", re.IGNORECASE)
 _JSON_OBJECT = re.compile(r'\s*\{\s*"[^"\n]*"\s*:')
 _JSON_GAP = re.compile(r"[\s,]*")
 _NESTED = re.compile(r"\s*\[\s*\[")
@@ -111,6 +113,8 @@ def _is_title(line: str, fields: list[str]) -> bool:
     if not words or (
         len(words) < len(fields) and (line.lstrip()[0] == "[" or re.search(r"\[\s*\d+[ ,]+\d", line))
     ):
+        return False
+    if (len(words) == 1 and len(fields) > 2) or any(map(_MISSING_VALUE.fullmatch, words)):
         return False
     starts_with_word = fields[0] == words[0] and sum(map(str.isalpha, words[0])) > 1
     return 2 * len(words) > len(fields) or (starts_with_word and 3 * len(words) >= len(fields))

@@ -49,11 +49,8 @@ def distinct_vectors(solution: object, *, length: int, below: int) -> NDArray[np
         row = int(((vectors < 0) | (vectors >= below)).any(axis=1).argmax())
         raise InvalidRows(f"{_shown(vectors[row])} is out of range: expected entries 0 to {below - 1}", row)
     vectors = np.ascontiguousarray(vectors, np.int64)
-    keys: NDArray[Any]
-    if below**length < 2**63:
-        keys = vectors @ below ** np.arange(length)
-    else:
-        keys = vectors.view(f"V{8 * length}").ravel()
+    fits_integer = below**length < 2**63
+    keys = vectors @ below ** np.arange(length) if fits_integer else vectors.view(f"V{8 * length}").ravel()
     if rows := _repeat(keys):
         raise InvalidRows(f"{_shown(vectors[rows[0]])} is repeated", *rows)
     return vectors
