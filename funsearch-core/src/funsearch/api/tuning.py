@@ -111,7 +111,7 @@ class _Tuner:
 
     def _search(self, progress: Callable[[Tuning], object]) -> str:
         running = {self._submit() for _ in range(max(self._pool.size, 1))}
-        exhausted, reported = False, -math.inf
+        exhausted, reported, searches = False, -math.inf, len(running)
         while running:
             done, running = wait(running, _SHORTEST_TURN, FIRST_COMPLETED)
             for tuned in map(tuned_of, done):
@@ -130,6 +130,9 @@ class _Tuner:
                 if not tuned.finished:
                     running.add(self._submit())
             self._state = replace(self._state, seconds=clock.monotonic() - self._began)
+            while running and searches < self._pool.size and self._state.seconds < self._settings.time:
+                searches += 1  # A cluster's workers get ready one by one.
+                running.add(self._submit())
             if self._state.seconds > reported + 0.9 * _SHORTEST_TURN:
                 reported = self._state.seconds
                 progress(self._state)
