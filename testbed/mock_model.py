@@ -77,7 +77,7 @@ class MockModel(ThreadingHTTPServer):
             most = body.get("max_tokens") or 10**9
             usage = {
                 "prompt_tokens": len(body.get("prompt") or body["messages"][-1]["content"]) // 4,
-                "completion_tokens": sum(min(len(text) // 4, most) for text in texts),
+                "completion_tokens": sum(min(len(text or "") // 4, most) for text in texts),
             }
             self.usage.append(usage)
             self.sent += texts

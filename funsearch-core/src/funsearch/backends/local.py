@@ -45,6 +45,9 @@ def _complete(server: Any, settings: ModelSettings, request: Request) -> Respons
         "n": request.n,
         "max_tokens": request.max_tokens,
         "seed": request.seed,
+        # The answer's usage counts only its first choice. This lists every choice's tokens.
+        "n_probs": 1,
+        "post_sampling_probs": True,
     }
     if settings.chat:
         answer = server.handle_chat_completions(
@@ -52,14 +55,13 @@ def _complete(server: Any, settings: ModelSettings, request: Request) -> Respons
         )
     else:
         answer = server.handle_completions({**body, "prompt": request.prompt, "stop": _FUNCTION_ENDS})
-    results = answer if isinstance(answer, list) else [answer]
-    if error := results[0].get("error") or ("choices" not in results[0] and results[0]):
-        kind = PromptTooLong if "context" in str(error) else ModelError
-        raise kind(f"llama.cpp refused the request: {error.get('message', error)}")
-    choices = [choice for result in results for choice in result["choices"]]
+    if error := answer.get("error"):
+        kind = PromptTooLong if error["type"] == "exceed_context_size_error" else ModelError
+        raise kind(f"llama.cpp refused the request: {error['message']}")
+    choices = answer["choices"]
     texts = [(choice["message"]["content"] if settings.chat else choice["text"]) or "" for choice in choices]
-    output_tokens = sum(result["usage"]["completion_tokens"] for result in results)
-    return Response(texts, results[0]["usage"]["prompt_tokens"], output_tokens)
+    output_tokens = sum(len((choice.get("logprobs") or {}).get("content", ())) for choice in choices)
+    return Response(texts, answer["usage"]["prompt_tokens"], output_tokens)
 
 
 @cache

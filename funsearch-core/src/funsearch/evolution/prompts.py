@@ -37,7 +37,7 @@ $failures
 $request Name it `$name`."""
 
 _PAPER_CHAT = (
-    "Complete the last function. Reply with that whole function in a Python code block.\n\n```python\n{}```"
+    "Complete the last function. Reply with that whole function in a Python code block.\n\n```python\n{}\n```"
 )
 _TUNING = "Numeric constants are tuned automatically afterwards, so spend your effort on the structure."
 _FIELDS = ("task", "instances", "instructions", "code", "tuning", "programs", "failures", "request", "name")
@@ -104,7 +104,8 @@ class Prompts:
             parts.append(self._versioned(code, version))
         header = self._versioned(self._problem.rules.header, len(parents))
         indent = re.findall(r"^[ \t]+(?=\S)", parents[-1].code, re.MULTILINE)[:1] or ["    "]
-        parts.append(f"{header}\n{indent[0]}{self._improves(len(parents))}\n")
+        # No line end follows: tokenizers join it to the next indentation, so one alone ends the function.
+        parts.append(f"{header}\n{indent[0]}{self._improves(len(parents))}")
         return "\n\n\n".join(filter(None, parts))
 
     def _from_template(self, parents: Sequence[Parent], failures: Sequence[str], turn: int) -> str:

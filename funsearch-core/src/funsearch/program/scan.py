@@ -153,11 +153,13 @@ class Scan:
         given = node.args
         groups = [given.posonlyargs, given.args, [given.vararg], given.kwonlyargs, [given.kwarg]]
         parameters = [[ast.Name(each.arg, ast.Store()) for each in group if each] for group in groups]
-        # Annotations are evaluated, and a wrong one fails the program, so they count.
+        outside = [given.defaults, given.kw_defaults]
         annotations = [each.annotation for group in groups for each in group if each]
-        outside = [given.defaults, given.kw_defaults, annotations]
         if not isinstance(node, ast.Lambda):
-            outside += [node.returns, node.decorator_list, ast.Name(node.name, ast.Store())]
+            outside += [node.decorator_list, ast.Name(node.name, ast.Store())]
+            annotations.append(node.returns)
+        # Annotations are evaluated, so those that could fail the program count.
+        outside.append([each for each in annotations if not _is_plain_type(each)])
         return [(outside, scope), ([parameters, node.body], _Scope(scope))]
 
     def _bind_as_spelled(self, scope: _Scope, *names: str) -> None:
@@ -186,6 +188,17 @@ def fingerprint(scans: list[Scan], given: frozenset[str]) -> int:
 
 def scan_all(tree: ast.Module) -> list[Scan]:
     return [Scan(statement) for statement in tree.body if not _is_docstring(statement)]
+
+
+def _is_plain_type(node: ast.expr | None) -> bool:
+    match node:
+        case None | ast.Constant() | ast.Name("int" | "float" | "bool" | "str" | "tuple" | "list" | "dict"):
+            return True
+        case ast.Attribute(ast.Name("np"), "ndarray"):
+            return True
+        case ast.Subscript(ast.Name("tuple" | "list" | "dict"), inner):
+            return all(map(_is_plain_type, inner.elts if isinstance(inner, ast.Tuple) else [inner]))
+    return False
 
 
 def _is_docstring(node: object) -> bool:

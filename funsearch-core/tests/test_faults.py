@@ -1,0 +1,198 @@
+import contextlib
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from pathlib import Path
+from random import Random
+
+import psutil
+import pytest
+
+import funsearch
+from testbed import FUNSEARCH, baseline, cli
+from testbed.mock_model import MockModel, capset_program, fenced
+
+ROUNDS = int(os.environ.get("FUNSEARCH_KILL_ROUNDS", "50"))
+
+
+def start(*arguments):
+    return psutil.Popen(
+        [*FUNSEARCH, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return result
+
+
+def all_gone(processes):
+    def is_gone(process):
+        try:
+            return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return wait_for(lambda: all(map(is_gone, processes)), 10)
+
+
+def stored(out):
+    with contextlib.closing(sqlite3.connect(out / "run.sqlite")) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        rows = db.execute(
+            "SELECT id, reply, score FROM samples JOIN texts ON sample = id WHERE origin = 'model'"
+        )
+        return {id: (reply, score) for id, reply, score in rows}
+
+
+@pytest.mark.timeout(0)
+def test_kill_9_at_random_moments_loses_nothing(tmp_path):
+    rng, known, seen = Random(ROUNDS), {}, []
+    with MockModel(delay=0.05) as server:
+        limits = ["--samples", 10**6, "--workers", 2, "--concurrency", 2, "--no-tune"]
+        run = start("run", "capset", "-i", "n=6", *server.options, *limits, "--out", tmp_path)
+        for _ in range(ROUNDS):
+            asked = len(server.requests)
+            wait_for(lambda asked=asked: len(server.requests) > asked)
+            time.sleep(rng.random() * 0.2)
+            seen += run.children(recursive=True)
+            victim = rng.choice(["coordinator", "server", "server", "child", "child"])
+            if victim == "coordinator":
+                run.kill()
+                run.communicate()
+                all_gone(seen)
+                now = stored(tmp_path)
+                assert all(
+                    now[id][0] == reply and score in (None, now[id][1])
+                    for id, (reply, score) in known.items()
+                )
+                known, run = now, start("resume", tmp_path)
+                continue
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if victim == "server":
+                    rng.choice(wait_for(run.children)).kill()
+                else:
+                    wait_for(lambda run=run: [each for each in run.children(True) if each.ppid() != run.pid])[
+                        0
+                    ].kill()
+        run.kill()
+        run.communicate()
+        total = len(stored(tmp_path)) + 7
+        assert cli("resume", tmp_path, "--samples", total).returncode == 0
+    all_gone(seen)
+    result = funsearch.open_run(tmp_path)
+    assert result.summary().outcomes == {"ok": total}
+    replies = [reply for reply, _ in stored(tmp_path).values()]
+    assert len(set(replies)) == total and set(replies) <= set(server.sent)
+    for sample in rng.sample(list(result.samples()), 50):
+        namespace = {}
+        exec(sample.code, namespace)
+        assert sample.score == baseline.capset(namespace["priority"], 6)
+
+
+def test_the_cost_cap_holds_across_kills(tmp_path):
+    with MockModel(delay=0.05) as server:
+        prices = ["--input-price", 2, "--output-price", 10, "--max-cost", 0.1, "--no-tune"]
+        arguments = ["run", "capset", "-i", "n=4", *server.options, *prices, "--out", tmp_path]
+        for requests in (4, 8, 12):
+            run = start(*arguments)
+            wait_for(lambda requests=requests: len(server.usage) >= requests)
+            run.kill()
+            run.communicate()
+            arguments = ["resume", tmp_path]
+        assert "--max-cost" in cli(*arguments).stdout
+    assert (
+        0.08
+        <= sum(2 * each["prompt_tokens"] + 10 * each["completion_tokens"] for each in server.usage) / 1e6
+        <= 0.1
+    )
+
+
+@pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_stopping_while_programs_and_requests_hang(tmp_path, how, code):
+    def reply(k):
+        return fenced(f"def priority(el, n):\n    while True: n = {k}\n    return 0\n")
+
+    with MockModel(reply, intercept=lambda number, _: time.sleep(60) if number else None) as server:
+        run = start("run", "capset", *server.options, "--workers", 2, "--timeout", "10m", "--out", tmp_path)
+        family = wait_for(
+            lambda: len(server.requests) > 1 and len(found := run.children(True)) >= 4 and found
+        )
+        second = cli("resume", tmp_path)
+        assert second.returncode == 1 and "another process" in second.stderr
+        run.send_signal(how)
+        assert run.wait(20) == code
+    all_gone(family)
+    assert "Traceback" not in run.stderr.read()
+    assert funsearch.open_run(tmp_path).summary().outcomes == {"pending": 4}
+
+
+def test_a_full_disk_stops_the_run_with_what_was_stored_intact(tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
+
+    with MockModel() as server:
+        options = ["--samples", 600, "--no-tune", "--out", tmp_path]
+        done = cli("run", "capset", "-i", "n=4", *server.options, *options, preexec_fn=limit_files)
+        assert done.returncode == 1 and "is full" in done.stderr.splitlines()[-1]
+        assert "Traceback" not in done.stderr
+        before = stored(tmp_path)
+        assert 0 < len(before) < 600
+        assert funsearch.resume(tmp_path).summary().outcomes == {"ok": 600}
+    assert all(stored(tmp_path)[id][0] == reply for id, (reply, _) in before.items())
+
+
+@pytest.fixture
+def old_run(tmp_path):
+    shutil.copytree(Path(__file__).parent / "stored_runs/format-1", tmp_path / "run")
+    return tmp_path / "run"
+
+
+def test_a_run_of_format_1_opens_and_resumes(old_run):
+    run = funsearch.open_run(old_run)
+    before = [(each.id, each.parents, each.status, each.score, each.code) for each in run.samples()]
+    assert run.summary().outcomes == {"ok": 45, "duplicate": 1, "no_code": 1, "exception": 1}
+    assert run.reply(2) == fenced(capset_program(0)) and "cap set" in run.prompt(2)
+    assert len(run.solutions()["n=5"]) == run.best().score
+    funsearch.resume(old_run, model=lambda _: capset_program(1000), samples=50, tune=False)
+    assert [(each.id, each.parents, each.status, each.score, each.code) for each in run.samples()][
+        :-2
+    ] == before
+
+
+@pytest.mark.parametrize("keep", [0, 50, 4096, -4096, -10])
+def test_a_store_that_is_cut_short_is_refused_and_left_alone(old_run, keep):
+    path = old_run / "run.sqlite"
+    path.write_bytes(content := path.read_bytes()[:keep])
+    for action in (funsearch.open_run, funsearch.resume):
+        with pytest.raises(funsearch.FunSearchError, match="cut short"):
+            action(old_run)
+    assert path.read_bytes() == content
+
+
+def test_a_newer_store_is_refused(old_run):
+    with contextlib.closing(sqlite3.connect(old_run / "run.sqlite")) as db:
+        db.execute("PRAGMA user_version = 99")
+    for command in ("status", "resume", "export"):
+        done = cli(command, old_run)
+        assert done.returncode == 1 and "format 99" in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_a_home_that_cannot_be_written(tmp_path):
+    (tmp_path / "file").touch()  # Not even root can make a folder inside a file.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("HF_", "XDG_"))}
+    environment |= {"HOME": str(tmp_path / "file/home"), "HF_HUB_OFFLINE": "1"}
+    with MockModel() as server:
+        assert (
+            cli("run", "capset", *server.options, "--samples", 4, cwd=tmp_path, env=environment).returncode
+            == 0
+        )
+    done = cli("run", "capset", cwd=tmp_path, env=environment)
+    assert done.returncode == 1 and "HF_HOME" in done.stderr.splitlines()[-1]
