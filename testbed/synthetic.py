@@ -63,6 +63,7 @@ def make_run(directory, samples, *, seed=0):
         "verified": True,
         "references": problem.references(),
         "seed_id": 1,
+        "workers": 2,
         "seconds": samples * _SECONDS_A_SAMPLE,
         "stopped_by": "samples",
     }

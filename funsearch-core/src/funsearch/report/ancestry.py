@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from funsearch.records import Sample
-from funsearch.report.markup import Allowance, clipped, highlighted, render
+from funsearch.report.markup import Allowance, highlighted, render
 from funsearch.store.reader import Reader
 
-MAX_STEPS = 60
+MAX_STEPS = 40
 _OPEN_STEPS = 3
 
 
@@ -57,20 +57,21 @@ def ancestry_of(reader: Reader, best: Sample, prefix: str, allowance: Allowance)
     chosen = {step.sample.id: step for step in [*steps[:_OPEN_STEPS], steps[-1], *middle][:MAX_STEPS]}
     shown = {}
     for place, (sample, step) in enumerate(chosen.items()):
-        lines = diff(step.parent and step.parent.code, step.sample.code or "")
+        lines = diff(step.parent.code if step.parent else None, step.sample.code or "")
         html = render("step.html", step=step, lines=lines, prefix=prefix, is_open=place < _OPEN_STEPS)
-        if not allowance.take(html):
+        if allowance.take(html):
+            shown[sample] = html
+        elif allowance.is_spent:
             break
-        shown[sample] = html
     return Ancestry(len(steps), line[-1], dict(sorted(shown.items(), reverse=True)), contributions)
 
 
 def diff(before: str | None, after: str) -> list[tuple[str, Markup]]:
     """Highlighted lines, each `same`, `removed`, `added`, or a `gap` for unchanged ones."""
-    new = highlighted(clipped(after)).split("\n")[:-1]
+    new = highlighted(after).split("\n")[:-1]
     if before is None:
         return [("same", line) for line in new]
-    old = highlighted(clipped(before)).split("\n")[:-1]
+    old = highlighted(before).split("\n")[:-1]
     lines: list[tuple[str, Markup]] = []
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(3):
         if lines:

@@ -7,6 +7,7 @@ import numpy as np
 from funsearch.report.history import RequestHistory, SampleHistory
 
 _SATURATED, _IDLE = 0.75, 0.2
+_CLEAR_LEAD = 1.25
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,9 @@ class Load:
         if max(self.model, self.evaluator) < _IDLE:
             return None
         # Full workers hold requests back, though some may be in flight all the time.
-        return "evaluator" if self.evaluator >= min(self.model, _SATURATED) else "model"
+        if self.evaluator >= min(self.model * _CLEAR_LEAD, _SATURATED):
+            return "evaluator"
+        return "model" if self.model >= self.evaluator * _CLEAR_LEAD else "both"
 
 
 def load_of(samples: SampleHistory, requests: RequestHistory, seconds: float, workers: int) -> Load | None:
@@ -34,7 +37,9 @@ def load_of(samples: SampleHistory, requests: RequestHistory, seconds: float, wo
         return None
     starts, reach = spans[:, 0], np.maximum.accumulate(spans[:, 1])
     gaps = np.maximum(starts[1:] - reach[:-1], 0).sum()
-    window = max(max(seconds, reach[-1]) - starts[0], 1e-9)
+    # The wait for a request in flight is not in the spans, and must not count as idle time.
+    end = reach[-1] if requests.is_waiting else max(seconds, reach[-1])
+    window = max(end - starts[0], 1e-9)
     return Load(
         model=float((reach[-1] - starts[0] - gaps) / window),
         evaluator=float(min(samples.scoring_seconds / (workers * window), 1)),

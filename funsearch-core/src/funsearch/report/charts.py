@@ -72,7 +72,7 @@ def coarse(end: float) -> float:
     if end <= 0:
         return 0
     step = 2.0 ** (math.floor(math.log2(end)) - 8)
-    return end // step * step
+    return math.ceil(end / step) * step
 
 
 @lru_cache(maxsize=64)

@@ -103,6 +103,11 @@ class RequestHistory:
                 self.failed[model] += 1
                 self.failures[model].add(error or "", request)
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the latest request is still in flight."""
+        return self._last in self._in_flight
+
     def spans(self) -> NDArray[np.float64]:
         """The start and end of each finished request, by start."""
         spans = self._table()[:, :2]
@@ -114,7 +119,7 @@ class RequestHistory:
         table = table[table[:, 1].argsort(kind="stable")]
         totals = np.vstack([[0, 0], table[:, 2:].cumsum(axis=0)])
         # The margin is for rounding: a request's end is stored as its start and its length.
-        return totals[table[:, 1].searchsorted(np.array(times) + 1e-6)]
+        return np.take(totals, table[:, 1].searchsorted(np.array(times) + 1e-6), axis=0)
 
     def _table(self) -> NDArray[np.float64]:
         return np.array(self._finished).reshape(-1, 4)

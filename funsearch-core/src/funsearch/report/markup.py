@@ -23,11 +23,18 @@ class Allowance:
 
     def __init__(self, size: float) -> None:
         self._left = size
+        self._refusals = 0
+
+    @property
+    def is_spent(self) -> bool:
+        """One refusal may be a single long text's fault."""
+        return self._refusals >= 5
 
     def take(self, text: str) -> bool:
         size = len(encoded(text))
         if fits := size <= self._left:
             self._left -= size
+        self._refusals += not fits
         return fits
 
 
@@ -103,10 +110,10 @@ def counted(count: int, noun: str = "") -> str:
     return f"{count:,} {noun}{'s' if noun and count != 1 else ''}".strip()
 
 
-def clipped(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
-    if len(text) <= limit:
-        return text
-    return f"{text[:limit]}\n[{counted(len(text) - limit, 'more character')} left out]"
+def clipped(text: str) -> str:
+    """Both ends are kept, since a long reply's program comes last."""
+    half, excess = MAX_TEXT_LENGTH // 2, len(text) - MAX_TEXT_LENGTH
+    return f"{text[:half]}\n[{counted(excess, 'character')} left out]\n{text[-half:]}" if excess > 0 else text
 
 
 def _asset(name: str) -> str:

@@ -113,7 +113,7 @@ def island_panels(
         note = f"best {lines[island][-1][1]:.8g}, {times:,} reset{'' if times == 1 else 's'}"
         return Panel(f"Island {island}", draw(chart), note)
 
-    return [panel(island) for island in shown] if summary.samples else []
+    return [panel(island) for island in shown] if summary.samples and len(set(scores)) > 1 else []
 
 
 def _island_points(island: int, history: SampleHistory, resets: Sequence[Reset]) -> list[tuple[float, float]]:

@@ -29,11 +29,12 @@ class Table:
             row, is_finished = (
                 (known[sample], True) if sample in known else self.row(reader, sample, whole=not self._live)
             )
-            if not allowance.take(row):
-                break
-            rows[sample] = row
             if is_finished:
                 self._finished[sample] = row
+            if allowance.take(row):
+                rows[sample] = row
+            elif allowance.is_spent:
+                break
         return [rows[sample] for sample in sorted(rows)]
 
     def row(self, reader: Reader, sample_id: int, *, whole: bool) -> tuple[Markup, bool]:
@@ -42,4 +43,6 @@ class Table:
         if sample is None:
             return Markup(), False
         texts = {"Prompt": reader.prompt(sample_id), "Raw reply": reader.reply(sample_id)} if whole else None
-        return render("row.html", sample=sample, texts=texts, prefix=self._prefix), sample.status != "pending"
+        return render(
+            "row.html", sample=sample, texts=texts, prefix=self._prefix, live=self._live
+        ), sample.status != "pending"

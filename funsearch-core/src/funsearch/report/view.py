@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,7 @@ class Shown:
     name: str
     prefix: str
     summary: Summary
+    version: str
     best: Sample | None
     curves: Curves
     html: Markup
@@ -62,6 +63,7 @@ class View:
             records, resets = analysis.records(reader), analysis.resets(reader)
             find = self._find_in(reader, summary)
             rows = self._table.rows(reader, self._samples, self._notable(find, records))
+            version = reader.fact("version")
             workers = reader.fact("workers") or settings.get("workers") or 1
         curves = curves_of(summary, self._place, records, self._requests)
         islands = settings.get("islands", 0)
@@ -69,7 +71,7 @@ class View:
             "summary": summary,
             "find": find,
             "records": records,
-            "progress": progress_of([curves]),
+            "progress": progress_of([replace(curves, colour=0)]),
             "island_count": islands,
             "islands": island_panels(summary, islands, self._samples, resets),
             "history": self._samples,
@@ -78,7 +80,7 @@ class View:
             "rows": rows,
         }
         html = render("run.html", prefix=self._prefix, live=self._live, **values)
-        return Shown(self._name, self._prefix, summary, find.sample if find else None, curves, html)
+        return Shown(self._name, self._prefix, summary, version, find.sample if find else None, curves, html)
 
     def row(self, sample_id: int) -> Markup:
         with self._reading() as reader:

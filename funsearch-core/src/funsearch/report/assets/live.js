@@ -1,5 +1,6 @@
 const IS_LIVE = "live" in document.body.dataset;
 const POLL_MILLISECONDS = 2000;
+const READERS_STATE = ["open", "data-enlarged"];
 
 /** A program's row with its texts, or null if there is no dashboard to ask. */
 async function fetchProgram(elementId) {
@@ -17,7 +18,7 @@ function morph(node, newer) {
   if (node.nodeType !== Node.ELEMENT_NODE) return void (node.nodeValue = newer.nodeValue);
   for (const name of new Set([...node.getAttributeNames(), ...newer.getAttributeNames()])) {
     const value = newer.getAttribute(name);
-    if (name === "open" || value === node.getAttribute(name)) continue;
+    if (READERS_STATE.includes(name) || value === node.getAttribute(name)) continue;
     if (value === null) node.removeAttribute(name);
     else node.setAttribute(name, value);
   }

@@ -24,6 +24,7 @@ async function showProgram(id) {
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
   if (event.target.matches(".copy")) copy(event.target);
+  else if (event.target.matches(".solutions img")) event.target.closest(".solutions").toggleAttribute("data-enlarged");
   else if (link?.matches(".program-link")) {
     event.preventDefault();
     // An entry in the history, so that Back returns to the link.

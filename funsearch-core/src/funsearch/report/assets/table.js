@@ -69,6 +69,12 @@ class ProgramTable {
     if (source && isOpen(program)) program.append(source.querySelector("template").content.cloneNode(true));
   }
 
+  async renew(program) {
+    const source = await fetchProgram(program.id);
+    const detail = program.querySelector(".detail");
+    if (source && detail) keepingPlace(() => morph(detail, source.querySelector("template").content.firstChild));
+  }
+
   async reveal(program) {
     if (!program.isConnected) this.table.append(program);
     this.search.value = "";
@@ -86,9 +92,10 @@ class ProgramTable {
       if (next && next.rows[0].textContent !== program.rows[0].textContent) {
         const open = isOpen(program);
         program.rows[0].replaceWith(next.rows[0]);
+        program.querySelector("button").ariaExpanded = open;
         program.dataset.search = next.dataset.search;
         program.querySelector("template")?.remove();
-        this.toggle(program, open);
+        if (open) this.renew(program);
       } else if (!next && !isOpen(program)) program.remove();
     }
     this.table.append(...newer.values());

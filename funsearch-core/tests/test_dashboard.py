@@ -1,0 +1,79 @@
+"""The dashboard's server."""
+
+import http.client
+import signal
+import subprocess
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+
+from funsearch import FunSearchError
+from funsearch.api.reporting import dashboard
+from testbed import FUNSEARCH
+from testbed.scripted_runs import ScriptedRun
+
+
+def ask(url, path="/", method="GET", **headers):
+    with closing(http.client.HTTPConnection(urlsplit(url).netloc)) as connection:
+        connection.request(method, path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read().decode(), response.headers
+
+
+@pytest.fixture
+def folder(tmp_path):
+    with ScriptedRun(tmp_path / "run") as run:
+        run.sample(4, prompt="the whole prompt")
+    return run.directory
+
+
+def test_the_command_prints_its_address_and_listens_on_loopback_only(folder):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    with subprocess.Popen([*FUNSEARCH, "dashboard", folder], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().strip()
+            listening = [each.laddr for each in psutil.Process(process.pid).net_connections()]
+            assert listening == [("127.0.0.1", urlsplit(url).port)]
+            assert "What did we find?" in ask(url)[1]
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+        finally:
+            process.kill()
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_other_hosts_methods_and_paths_are_refused(folder):
+    with dashboard(folder) as url:
+        for host in (
+            "example.test",
+            "localhost.example.test",
+            "127.0.0.1.example.test:80",
+            "a@localhost",
+            "",
+        ):
+            for path in ("/", "/programs/2"):
+                status, body, _ = ask(url, path, Host=host)
+                assert status == 403 and "priority" not in body
+        assert ask(url, Host="localhost:9000")[0] == 200
+        assert {ask(url, method=method)[0] for method in ("POST", "PUT", "DELETE")} == {501}
+        for path in ("/run.sqlite", "/../run.sqlite", "/programs/3", "/programs/" + "9" * 30):
+            assert ask(url, path)[0] == 404
+
+
+def test_long_texts_and_unchanged_pages_are_not_sent(folder):
+    with dashboard(folder) as url:
+        _, page, headers = ask(url)
+        assert "default-src 'none'" in headers["Content-Security-Policy"]
+        assert "the whole prompt" not in page and "the whole prompt" in ask(url, "/programs/2")[1]
+        assert ask(url, **{"If-None-Match": headers["ETag"]})[:2] == (304, "")
+
+
+def test_a_taken_port_and_a_removed_run_are_explained(folder):
+    with dashboard(folder) as url:
+        with pytest.raises(FunSearchError, match="another --port"), dashboard(folder, urlsplit(url).port):
+            pass
+        (folder / "run.sqlite").unlink()
+        status, body, _ = ask(url)
+        assert status == 503 and "there is no run" in body

@@ -1,0 +1,60 @@
+"""Stores whose every row a test chooses, written through the real `Writer`."""
+
+from pathlib import Path
+
+from funsearch import wire
+from funsearch.errors import Status
+from funsearch.records import Outcome, Task
+from funsearch.store.writer import Charge, Lineage, Writer
+
+SEED = "def priority(el, n):\n    return 0.0\n"
+
+
+class ScriptedRun:
+    """A run of `capset` with two islands, whose clock moves only as it is told. Each step is committed."""
+
+    def __init__(self, directory, *, problem="capset", seed_score=4, **facts):
+        self.directory = Path(directory)
+        defaults = {"name": problem, "version": "1", "verified": True, "references": {}, "workers": 1}
+        facts = {**defaults, "settings": {"islands": 2}, "seed_id": 1, **facts}
+        self.store = Writer.create(self.directory, Task(problem, ("n=2",)), facts)
+        self.number, self.now, self.best, self.epochs = 0, 0.0, None, [0, 0]
+        self.solution = [[0, 0], [0, 1], [1, 0], [1, 1]]
+        self.add(Lineage("seed"), seed_score, code=SEED)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.store.close()
+
+    def sample(self, score, *, parents=(1,), island=0, model="m", prompt="", wait=1.0, cost=0.5, **fields):
+        """One request and its completion. With no score and no status, it stays pending."""
+        request = self.store.add_request(Lineage("model", parents, island, model), prompt, 1, self.now, 0, 0)
+        self.now += wait
+        self.number += 1
+        self.store.end_request(request, Charge(100, 10, cost), wait, None)
+        return self.add(Lineage("model", parents, island, model, request), score, **fields)
+
+    def add(self, lineage, score, *, code=None, reply=None, status=None, error=None, seconds=0.01):
+        code = code or SEED.replace("0.0", f"{self.number} * el[0] + {score}")
+        sample = self.store.add_sample(lineage, self.number, self.now, code=code, reply=reply)
+        if score is not None or status:
+            self.settle(sample, score, island=lineage.island, status=status, error=error, seconds=seconds)
+        self.store.set_facts(seconds=self.now)
+        self.store.commit()
+        return sample
+
+    def settle(self, sample, score, *, island=0, status=None, error=None, seconds=0.01):
+        scores = () if score is None else (float(score),)
+        outcome = Outcome(Status(status or "ok"), score, scores, error, seconds=seconds, behaviour=score)
+        self.store.settle(sample, outcome, epoch=self.epochs[island or 0], improved=False)
+        if score is not None and (self.best is None or score > self.best):
+            self.best = score
+            self.store.add_record(sample, wire.encode([self.solution]))
+        self.store.commit()
+
+    def reset(self, island, founder):
+        self.epochs[island] += 1
+        self.store.add_reset(self.number, island, founder)
+        self.store.commit()
