@@ -40,27 +40,41 @@ def greedy(order: NDArray[np.int64], size: int, table: NDArray[np.int16]) -> NDA
 
 @kit.kernel
 def find_line(vectors: NDArray[np.int64]) -> tuple[int, int]:
-    """Two rows whose line lies in the set, or (-1, -1). The rows must be distinct and in range."""
+    """Two rows whose line lies in the set, or (-1, -1). The rows must be distinct and in range.
+
+    A line's points hold 0, 1 and 2 in the first column where they differ. So it is enough to try the pairs
+    that hold 0 and 1 there, a third of all pairs, and in sorted order they come in runs.
+    """
     count, n = vectors.shape
-    # A vector is two bit masks: where it has ones, and where it has twos.
-    ones, twos = np.zeros(count, np.uint32), np.zeros(count, np.uint32)
-    for row in range(count):
-        for column in range(n):
-            ones[row] |= (vectors[row, column] & 1) << column
-            twos[row] |= (vectors[row, column] >> 1) << column
-    # The mask read as digits in base 3, so that `ternary[ones] + 2 * ternary[twos]` numbers the vector.
+    # A mask read as digits in base 3, so that `ternary[ones] + 2 * ternary[twos]` numbers a vector.
     ternary = np.zeros(1 << n, np.uint32)
     for mask in range(1, 1 << n):
         ternary[mask] = 3 * ternary[mask >> 1] + (mask & 1)
+    # A vector is two bit masks: where it has ones, and where it has twos.
+    ones, twos, numbers = np.zeros((3, count), np.uint32)
     present = np.zeros(3**n, np.bool_)
     for row in range(count):
-        present[ternary[ones[row]] + 2 * ternary[twos[row]]] = True
+        for value in vectors[row]:
+            ones[row], twos[row] = ones[row] << 1 | value & 1, twos[row] << 1 | value >> 1
+        numbers[row] = ternary[ones[row]] + 2 * ternary[twos[row]]
+        present[numbers[row]] = True
+    order = np.argsort(numbers, kind="mergesort")
+    ones, twos = ones[order], twos[order]
+    # For each column, the latest run of rows that share the entries before it and hold 0 in it.
+    starts, stops = np.zeros((2, n), np.uint64)
     for second in range(count):
         one, two = ones[second], twos[second]
-        for first in range(second):
-            mixed = (ones[first] | two) ^ (twos[first] | one)
-            sum_ones, sum_twos = (twos[first] | two) ^ mixed, (ones[first] | one) ^ mixed
-            # Minus the sum has the two masks swapped.
-            if present[np.uint32(ternary[sum_twos] + 2 * ternary[sum_ones])]:
-                return first, second
+        changed = (one ^ ones[second - 1]) | (two ^ twos[second - 1])
+        for bit in range(n):
+            if changed >> (bit + 1):
+                starts[bit] = stops[bit] = second
+            if not (one | two) >> bit & 1:
+                stops[bit] = second + 1
+            elif one >> bit & 1:
+                for first in range(starts[bit], stops[bit]):
+                    mixed = (ones[first] | two) ^ (twos[first] | one)
+                    sum_ones, sum_twos = (twos[first] | two) ^ mixed, (ones[first] | one) ^ mixed
+                    # Minus the sum has the two masks swapped.
+                    if present[np.uint32(ternary[np.uint32(sum_twos)] + 2 * ternary[np.uint32(sum_ones)])]:
+                        return order[first], order[second]
     return -1, -1

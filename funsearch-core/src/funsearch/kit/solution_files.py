@@ -126,7 +126,7 @@ def _read_clean(text: str) -> NDArray[Any] | None:
     if bare.isspace() or not bare:
         return None
     try:
-        rows = np.loadtxt(io.StringIO(bare), np.int64, ndmin=2)
+        rows = np.loadtxt(io.StringIO(bare), np.int64, comments=None, ndmin=2)
     except ValueError:
         return None
     pairs = text.count("[")
