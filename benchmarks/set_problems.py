@@ -27,13 +27,13 @@ Row = tuple[object, ...]
 
 SMALL = [
     ("capset", "n=8", "capset/01.py"),
-    ("cyclegraphs", "num_nodes=7,n=5", "cyclegraphs/01.py"),
+    ("cyclegraphs", "num_nodes=7,n=5", "cyclegraphs/09.py"),
     ("admissible", "n=12,w=7", "admissible/01.py"),
     ("admissible-symmetric", "n=15,w=10", "admissible/01.py"),
 ]
 LARGE = [
     ("capset", "n=12", "capset/01.py"),
-    ("cyclegraphs", "num_nodes=9,n=7", "cyclegraphs/01.py"),
+    ("cyclegraphs", "num_nodes=9,n=7", "cyclegraphs/09.py"),
     ("admissible", "n=15,w=10", "admissible/01.py"),
     ("admissible-symmetric", "n=24,w=17", "admissible/01.py"),
     ("admissible-symmetric", "n=27,w=19", "admissible/01.py"),
