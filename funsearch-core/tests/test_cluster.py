@@ -2,10 +2,13 @@
 
 import contextlib
 import json
+import logging
 import os
+import re
 import signal
 import socket
 import stat
+import subprocess
 import sys
 import threading
 from contextlib import closing
@@ -19,7 +22,7 @@ from funsearch.errors import FunSearchError, Status, UsageError
 from funsearch.scoring.jobs import Job, WorkerLost
 from funsearch.scoring.score import outcome_of, scoring_job
 from funsearch.settings import ScoringSettings
-from testbed import FUNSEARCH, cli, json_lines, known_scores
+from testbed import FUNSEARCH, ROOT, cli, json_lines, known_scores
 from testbed.cluster import Cluster, Network, wait_for
 from testbed.mock_model import MockModel, fenced
 
@@ -296,6 +299,48 @@ def test_unfit_workers_are_refused_by_name_and_the_others_go_on(tmp_path):
         cluster.start_worker("good", PYTHONPATH=good)
         assert command.wait(90) == 0
     assert json.loads(command.output())["score"] == 3
+
+
+def test_a_worker_without_a_package_of_the_problem_is_refused(
+    cluster, problem, tmp_path, monkeypatch, caplog
+):
+    (info := tmp_path / "site/rare-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: rare\nVersion: 1\n")
+    (info / "top_level.txt").write_text("rare\n")
+    monkeypatch.syspath_prepend(info.parent)
+    monkeypatch.setattr(logging.getLogger("funsearch"), "handlers", [caplog.handler])
+    problem.write_text(problem.read_text() + "\n\ndef later():\n    import rare\n")
+    with pool_for(problem, cluster.address) as pool:
+        wait_for(lambda: "is refused: it lacks the package rare" in caplog.text)
+        assert pool.size == 0
+
+
+def test_a_worker_must_have_the_data_that_does_not_travel(tmp_path):
+    from funsearch.scoring.cluster.needs import first_unmet, needs_of
+
+    (data := tmp_path / "data").touch()
+    needs = needs_of(open_problem("capset", "n=3", [data]).task)
+    assert first_unmet(needs) is None
+    data.unlink()
+    assert str(data) in first_unmet(needs)
+
+
+def test_the_manuals_commands_run_with_tls_on_one_machine(tmp_path):
+    local, keys, _ = re.findall(r"```sh\n(.*?)```", (ROOT.parent / "docs/cluster.md").read_text(), re.S)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        local = local.replace("8786", str(probe.getsockname()[1])).replace("tcp://", "tls://")
+    script = keys.replace("~", str(tmp_path)) + local
+    (tmp_path / "priority.py").write_text("def priority(el, n):\n    return 0.0\n")
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    with (tmp_path / "log").open("w") as log:
+        shell = subprocess.Popen(
+            ["sh", "-ec", script], cwd=tmp_path, env=environment, stdout=log, stderr=log, process_group=0
+        )
+    try:
+        shell.wait(120)
+    finally:
+        os.killpg(shell.pid, signal.SIGKILL)
+    assert "priority.py: 64 (verified" in (tmp_path / "log").read_text()
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ from funsearch.errors import FunSearchError, Status
 from funsearch.plugins.folder import sweep
 from funsearch.plugins.sources import digest_of
 from funsearch.records import Limits, Task
+from funsearch.scoring.cluster.needs import first_unmet
 from funsearch.scoring.jobs import Job, WorkerLost
 from funsearch.scoring.worker import Worker
 
@@ -81,6 +82,10 @@ async def _serve(dask_worker: distributed.Worker, comm: Comm) -> None:
         stack.callback(comm.abort)
         await comm.write({"threads": threads, "listens": listens, **software()})
         setup = wire.decode((await comm.read())["setup"])
+        unmet = first_unmet(setup["needs"])
+        await comm.write({"unfit": unmet} if unmet else {"received": True})
+        if unmet:
+            await comm.read()  # Until the coordinator, having read why, hangs up.
         new_worker = partial(Worker, Task(**setup["task"]), Limits(**setup["limits"]), setup["version"])
         # The slots for ordinary jobs, then as many for background jobs.
         slots = [_Slot(new_worker(background=at >= threads)) for at in range(2 * threads)]

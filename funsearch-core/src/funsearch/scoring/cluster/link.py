@@ -76,14 +76,16 @@ class Link:
             raise Unfit(reason)
         return greeting
 
-    async def start(self, setup: bytes) -> None:
+    async def start(self, setup: bytes, turn: asyncio.Semaphore) -> None:
         """Send the problem, and wait until the fork servers are warm."""
-        await self._comm.write({"setup": setup})
+        async with turn:
+            await self._comm.write({"setup": setup})
+            await self._read()
         await self._read()
 
     async def run(self, slot: int, job: bytes) -> dict[str, Any]:
         """The worker's answer, which `listen` must be running to receive."""
-        answer = self._answers[slot] = asyncio.get_running_loop().create_future()
+        self._answers[slot] = answer = asyncio.Future[dict[str, Any]]()
         await self._comm.write({"slot": slot, "job": job})
         return await answer
 

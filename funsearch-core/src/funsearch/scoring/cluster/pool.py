@@ -20,6 +20,7 @@ from funsearch.plugins.problem import Problem
 from funsearch.records import Limits
 from funsearch.scoring.cluster import host, relay
 from funsearch.scoring.cluster.link import CONNECT_SECONDS, Link, Peer, Unfit, call, connection, install
+from funsearch.scoring.cluster.needs import needs_of
 from funsearch.scoring.cluster.roster import Roster
 from funsearch.scoring.cluster.security import connection_arguments, exposure, scheduler_address
 from funsearch.scoring.jobs import Job, WorkerLost
@@ -28,6 +29,8 @@ log = logging.getLogger("funsearch")
 _SURVEY_SECONDS = 0.5
 _RETRY_SECONDS = 2
 _CLOSE_SECONDS = 0.5
+# Each holds a copy of the problem's data in memory, here and on the scheduler.
+_UPLOADS_AT_ONCE = 4
 # By number, so that the jobs of a lost worker go first.
 _Queue = asyncio.PriorityQueue[tuple[int, bytes, Future[Any]]]
 
@@ -41,9 +44,9 @@ class ClusterPool:
         self._address = scheduler_address(address)
         self._arguments = connection_arguments(self._address, security)
         self._patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.tcp"))
-        self._setup = wire.encode(
-            {"task": asdict(problem.task), "limits": asdict(limits), "version": problem.version}
-        )
+        setup = {"task": asdict(problem.task), "limits": asdict(limits), "version": problem.version}
+        self._setup = wire.encode(setup | {"needs": needs_of(problem.task)})
+        self._uploads = asyncio.Semaphore(_UPLOADS_AT_ONCE)
         self._software = host.software()
         self._roster = Roster(self._address)
         self._queues = {False: _Queue(), True: _Queue()}
@@ -160,7 +163,7 @@ class ClusterPool:
         async with connection(self._address, self._arguments) as comm:
             link = Link(comm)
             greeting = await link.greet(peer, self._software["core"])
-            await link.start(self._setup)
+            await link.start(self._setup, self._uploads)
             if (theirs := greeting["libraries"]) != (ours := self._software["libraries"]):
                 log.warning("The worker %s has %s, not %s, which may change a score.", peer, theirs, ours)
             threads = greeting["threads"]

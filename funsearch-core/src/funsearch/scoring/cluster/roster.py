@@ -19,6 +19,7 @@ class Roster:
         self._address = address
         self._peers: set[Peer] = set()
         self._reported: set[Peer] = set()
+        self._lost: list[Peer] = []
         self._busy_at = time.monotonic()
         self._said_waiting = False
         self._loss = asyncio.Event()
@@ -32,6 +33,7 @@ class Roster:
         finally:
             self._peers.discard(peer)
             self.size -= threads
+            self._lost.append(peer)
             self._loss.set()
 
     async def wait_for_loss(self, seconds: float) -> None:
@@ -45,8 +47,9 @@ class Roster:
 
         `candidates` counts the workers that are in use or starting.
         """
-        for peer in self._reported - self._peers:
+        for peer in self._lost:
             log.warning("Lost the worker %s. Any programs that it had are scored again.", peer)
+        self._lost.clear()
         if self._peers:
             if self._peers != self._reported:
                 log.info("Dask workers: %d. Programs at once: %d.", len(self._peers), self.size)
