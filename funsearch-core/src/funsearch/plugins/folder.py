@@ -9,7 +9,7 @@ import builtins
 import contextlib
 import fcntl
 import functools
-import importlib
+import importlib.util
 import os
 import shutil
 import sys
@@ -48,6 +48,8 @@ class Folder:
         self.helpers = [self._module_name(path) for path in code if path != self.main]
         """The helper modules' full names."""
         local = frozenset(name.split(".")[1] for name in self.helpers)
+        if self.helpers and importlib.util.find_spec(self.main.stem.replace(".", "_")) is None:
+            local |= {self.main.stem}  # A helper may import the problem's file in turn.
         self._builtins = vars(builtins) | {"__import__": functools.partial(_import, self.package, local)}
         self._has_data = bool(copies(task, DATA) or copies(task, LINKED))
         self._is_current = False

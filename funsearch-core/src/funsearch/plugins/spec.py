@@ -41,7 +41,8 @@ class Spec:
         self._imports = set(imports_in(self._tree))
         is_lazy = "__future__.annotations" in self._imports
         self._flags = __future__.annotations.compiler_flag if is_lazy else 0
-        self._before, self._after = (self._compile(ast.Module(part, [])) for part in text.split())
+        before, after = text.split()
+        self._before, self._after = (self._compile(ast.Module(part, [])) for part in (before, after))
         self._decorators = [self._compile(ast.Expression(each)) for each in text.evolved.decorator_list]
 
         trees = [self._tree, *(parse_file(source, "a helper") for source in helper_sources)]
@@ -49,7 +50,8 @@ class Spec:
         self._attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
         self._rebound = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
         functions = [text.evolved, *(node for node in nodes if isinstance(node, ast.FunctionDef))]
-        self._changing = {name for node in functions for name in changed_names(node)}
+        self._changing = {name for node in (*functions, *after) for name in changed_names(node)}
+        self._changing.update(*(text.scan(node).defines for node in after))
         # A table that only the evolved function reads is the program's to fill.
         scans = [text.scan(node) for node in text.statements]
         self._defined = {name for scan in scans for name in scan.defines}

@@ -1,0 +1,57 @@
+"""The examples of docs/problems.md and docs/specs.md. `testbed.packaging` runs the one that installs."""
+
+import inspect
+import json
+import re
+import shlex
+
+import pytest
+
+from funsearch import hookspecs
+from funsearch.testing import check_problem
+from testbed import ROOT, cli
+from testbed.mock_model import MockModel, fenced
+
+DOCS = ROOT.parent / "docs"
+
+
+def reply(k):
+    return fenced(f"def priority_v1(x, n):\n    return x % {k + 2}\n")
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for page in ("problems.md", "specs.md"):
+        for name, code in re.findall(
+            r"as `(\w+\.py)`:\n\n```python\n(.*?)```", (DOCS / page).read_text(), re.S
+        ):
+            (tmp_path / name).write_text(code)
+
+
+@pytest.mark.parametrize("page", ["problems.md", "specs.md"])
+def test_the_commands_run(files, page):
+    commands = "".join(re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.S)).splitlines()
+    assert commands
+    for _, *arguments in map(shlex.split, commands):
+        with MockModel(reply) as model:
+            options = [*model.options, "--workers", 1, "--no-tune", "--json"] if "run" in arguments else []
+            done = cli(*arguments, *options)
+        assert done.returncode == 0, done.stderr
+        if options:
+            summary = json.loads(done.stdout)
+            assert summary["outcomes"]["ok"] and summary["verified"] == ("spec.py" not in arguments)
+
+
+def test_the_conformance_example(files):
+    exec(re.search(r"```python\n(from funsearch.testing.*?)```", (DOCS / "problems.md").read_text(), re.S)[1])
+
+
+def test_splitting_keeps_the_score(files):
+    assert check_problem("spec.py", "30") == check_problem("sum_free.py", "n=30")
+
+
+def test_every_hook_is_documented():
+    text = (DOCS / "problems.md").read_text()
+    for name, hook in inspect.getmembers(hookspecs.ProblemHooks, inspect.isfunction):
+        assert f"`{name}({', '.join(list(inspect.signature(hook).parameters)[1:])})`" in text
