@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -31,6 +32,18 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline
         time.sleep(0.005)
     return result
+
+
+def descendants(pid, depth):
+    """Faster than psutil, which a child that lives for milliseconds would escape."""
+    found = []
+    with contextlib.suppress(OSError):
+        found = [
+            int(each)
+            for file in Path(f"/proc/{pid}/task").glob("*/children")
+            for each in file.read_text().split()
+        ]
+    return found if depth == 1 else [each for child in found for each in descendants(child, depth - 1)]
 
 
 def all_gone(processes):
@@ -63,7 +76,7 @@ def test_kill_9_at_random_moments_loses_nothing(tmp_path):
             wait_for(lambda asked=asked: len(server.requests) > asked)
             time.sleep(rng.random() * 0.2)
             seen += run.children(recursive=True)
-            victim = rng.choice(["coordinator", "server", "server", "child", "child"])
+            victim = rng.choice(["coordinator", "server", "child"])
             if victim == "coordinator":
                 run.kill()
                 run.communicate()
@@ -75,13 +88,9 @@ def test_kill_9_at_random_moments_loses_nothing(tmp_path):
                 )
                 known, run = now, start("resume", tmp_path)
                 continue
-            with contextlib.suppress(psutil.NoSuchProcess):
-                if victim == "server":
-                    rng.choice(wait_for(run.children)).kill()
-                else:
-                    wait_for(lambda run=run: [each for each in run.children(True) if each.ppid() != run.pid])[
-                        0
-                    ].kill()
+            with contextlib.suppress(ProcessLookupError):
+                found = wait_for(partial(descendants, run.pid, 1 if victim == "server" else 2))
+                os.kill(rng.choice(found), signal.SIGKILL)
         run.kill()
         run.communicate()
         total = len(stored(tmp_path)) + 7

@@ -63,9 +63,9 @@ def test_a_wrong_address_or_provider_is_named(tmp_path):
             funsearch.search("capset", "n=4", model="mock", api_base=address, out=tmp_path / "a")
     with pytest.raises(ModelError, match="PROVIDER/MODEL"):
         funsearch.search("capset", "n=4", model="nonsense", out=tmp_path / "b")
-    with MockModel(intercept=lambda *_: Raw(200, "<html>Welcome</html>")) as server:
-        with pytest.raises(ModelError, match="check the address"):
-            search(tmp_path / "c", server)
+    web_page = MockModel(intercept=lambda *_: Raw(200, "<html>Welcome</html>"))
+    with web_page, pytest.raises(ModelError, match="check the address"):
+        search(tmp_path / "c", web_page)
 
 
 def test_a_key_that_a_server_sends_back_is_not_stored(tmp_path, monkeypatch):

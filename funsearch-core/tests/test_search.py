@@ -105,18 +105,31 @@ def test_prompts_show_the_parents_worst_first_and_are_stored(tmp_path):
     assert run.reply(last.id) == fenced(capset_program(58))
 
 
+def test_a_raw_model_is_led_to_add_a_term_to_the_best_parent(tmp_path):
+    run = search(tmp_path, lambda _: " el[1]\n    return score\n", chat=False, samples=40, workers=1, seed=0)
+    for each in list(run.samples())[1:]:
+        assert each.code.endswith(run.prompt(each.id).rpartition('"""')[2] + run.reply(each.id))
+    assert {each.code.count("score + 0.5 * el[1]") for each in run.samples()} >= {0, 1}
+    assert all(each.score for each in run.samples())
+
+
 def test_a_prompt_can_be_replaced_and_printed(tmp_path):
     (tmp_path / "c.toml").write_text("template = 'Costs $$1: $name after $programs'\n")
     assert cli("prompt", "capset", "--config", tmp_path / "c.toml").stdout.startswith(
         "Costs $1: priority_v1 after"
     )
-    assert cli("prompt", "capset", "--raw").stdout.endswith('"""Improved version of `priority_v0`."""\n')
+    assert cli("prompt", "capset", "--raw", "--preset", "paper").stdout.endswith(
+        '"""Improved version of `priority_v0`."""\n'
+    )
     with pytest.raises(UsageError, match=r"\$nothing"):
         search(tmp_path / "run", template="$nothing")
 
 
 def test_a_duplicate_gets_the_earlier_result_without_running(tmp_path):
-    slow = "def priority(el, n):\n    import time\n    {0} = sum(el)  # {0}\n    time.sleep(0.002)\n    return {0} % 3\n"
+    slow = (
+        "import time\ndef priority(el, n):\n"
+        "    {0} = sum(el)  # {0}\n    time.sleep(0.002)\n    return {0} % 3\n"
+    )
     failing = "def priority(el, n):\n    return 1 / 0\n"
     run = search(tmp_path, scripted([*map(slow.format, "abc"), failing, failing]), samples=5, workers=2)
     _, first, second, third, failed, failed_again = run.samples()

@@ -8,6 +8,7 @@ from functools import lru_cache
 from string import Template
 
 from funsearch.errors import UsageError
+from funsearch.evolution.openings import opening
 from funsearch.plugins.problem import Problem
 from funsearch.program.loading import IMPORTS
 from funsearch.settings import Settings
@@ -59,6 +60,8 @@ class Parent:
 class Prompt:
     text: str
     parents: tuple[Parent, ...]
+    opening: str = ""
+    """The start of the function's body, with which `text` ends."""
 
 
 class Prompts:
@@ -75,12 +78,12 @@ class Prompts:
         self, parents: Sequence[Parent], *, chat: bool, failures: Sequence[str] = (), turn: int = 0
     ) -> Prompt:
         """`parents` come worst first. `turn` picks the kind of request."""
-        if self._settings.template or (chat and self._settings.preset != "paper"):
-            text = self._from_template(parents, failures, turn)
-        else:
-            text = self._continuation(parents)
-            text = _PAPER_CHAT.format(text) if chat else text
-        return Prompt(text, tuple(parents))
+        as_in_paper = self._settings.preset == "paper"
+        if self._settings.template or (chat and not as_in_paper):
+            return Prompt(self._from_template(parents, failures, turn), tuple(parents))
+        text = self._continuation(parents)
+        start = "" if as_in_paper else opening(parents[-1].code, self._problem.rules.header, turn)
+        return Prompt(_PAPER_CHAT.format(text) if chat else text + start, tuple(parents), start)
 
     def ever_smaller(
         self, parents: Sequence[Parent], seed: Parent, *, chat: bool, failures: Sequence[str], turn: int
@@ -103,9 +106,8 @@ class Prompts:
             )
             parts.append(self._versioned(code, version))
         header = self._versioned(self._problem.rules.header, len(parents))
-        indent = re.findall(r"^[ \t]+(?=\S)", parents[-1].code, re.MULTILINE)[:1] or ["    "]
         # No line end follows: tokenizers join it to the next indentation, so one alone ends the function.
-        parts.append(f"{header}\n{indent[0]}{self._improves(len(parents))}")
+        parts.append(f"{header}\n    {self._improves(len(parents))}")
         return "\n\n\n".join(filter(None, parts))
 
     def _from_template(self, parents: Sequence[Parent], failures: Sequence[str], turn: int) -> str:

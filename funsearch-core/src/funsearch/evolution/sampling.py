@@ -22,6 +22,7 @@ from funsearch.evolution.events import Events
 from funsearch.evolution.intake import Intake
 from funsearch.evolution.islands import Islands, Member
 from funsearch.evolution.models import Model, choose
+from funsearch.evolution.openings import completed
 from funsearch.evolution.prompts import Parent, Prompt, Prompts
 from funsearch.evolution.redaction import Redactor
 from funsearch.plugins.problem import Problem
@@ -213,7 +214,9 @@ class Sampler:
             reply = self._redact(text[: MAX_REPLY_LENGTH + 1])
             program: Program | Rejected
             try:
-                program = extract(reply, self._rules, parents, chat=model.backend.chat)
+                program = extract(
+                    completed(order.prompt.opening, reply), self._rules, parents, chat=model.backend.chat
+                )
             except Rejected as rejection:
                 program = rejection
             self._intake.add(lineage, program, reply)

@@ -38,6 +38,10 @@ class ChildFailed(Rejected):
         self.traceback = trace
 
 
+class Killed(Rejected):
+    """The child died of SIGKILL. A confined child cannot send signals, so it may not be to blame."""
+
+
 class Child:
     """The server's end of one confined process."""
 
@@ -103,7 +107,7 @@ class Child:
         code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
         self.reaped = True
         how = f"exited with code {code}" if code >= 0 else f"died: {signal.strsignal(-code)}"
-        return Rejected(Status.CRASH, f"the program {how}")
+        return (Killed if code == -signal.SIGKILL else Rejected)(Status.CRASH, f"the program {how}")
 
 
 class Sandbox:

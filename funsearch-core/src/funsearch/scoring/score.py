@@ -1,5 +1,6 @@
 """Scoring one program: `solve` in a confined child, `evaluate` in the server."""
 
+import contextlib
 import hashlib
 import math
 import time
@@ -11,7 +12,9 @@ from funsearch import wire
 from funsearch.errors import FunSearchError, InvalidSolution, Rejected, Status
 from funsearch.records import Limits, Outcome
 from funsearch.scoring.jobs import Bench, Job, WorkerLost
-from funsearch.scoring.sandbox import Send, one_line
+from funsearch.scoring.sandbox import Killed, Send, one_line
+
+_CHANCES = 3
 
 
 def scoring_job(
@@ -53,7 +56,7 @@ def score(
     started = time.monotonic()
     fields: dict[str, Any]
     try:
-        fields = _solve_and_evaluate(bench, source, order or range(len(bench.problem.instances)), floors)
+        fields = _unless_killed(bench, source, order or range(len(bench.problem.instances)), floors)
     except Rejected as error:
         fields = {
             "status": error.status,
@@ -70,6 +73,16 @@ def score(
             # Decoded anew, since `evaluate` may have changed its copy.
             fields["solutions"] = wire.encode([wire.decode(message)["value"] for message in messages])
     return fields | {"seconds": time.monotonic() - started}
+
+
+def _unless_killed(
+    bench: Bench, source: str, order: Sequence[int], floors: Sequence[float] | None
+) -> dict[str, Any]:
+    """A child that somebody else kills gets further chances."""
+    for _ in range(_CHANCES - 1):
+        with contextlib.suppress(Killed):
+            return _solve_and_evaluate(bench, source, order, floors)
+    return _solve_and_evaluate(bench, source, order, floors)
 
 
 def _solve_and_evaluate(

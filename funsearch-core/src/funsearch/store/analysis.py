@@ -11,6 +11,7 @@ from typing import NamedTuple
 from funsearch.store.reader import Reader
 
 MAX_MESSAGE_LENGTH = 300
+_ALL = -1
 
 SampleRow = tuple[int, str, int, int | None, int, str, float | None, int | None, float, str | None]
 RequestRow = tuple[int, str, str, float, float, float, int, str | None]
@@ -31,13 +32,15 @@ class Reset(NamedTuple):
     founder_score: float | None
 
 
-def samples_since(reader: Reader, last: int, unfinished: Collection[int]) -> Iterable[SampleRow]:
+def samples_since(
+    reader: Reader, last: int, unfinished: Collection[int], most: int = _ALL
+) -> Iterable[SampleRow]:
     """Each one's id, origin, number, island, epoch, status, score, behaviour, seconds and error."""
     columns = (
         "id, origin, number, island, epoch, status, score, behaviour, seconds,"
         f" substr(error, 1, {MAX_MESSAGE_LENGTH})"
     )
-    return reader.db.execute(_since("samples", columns), (json.dumps(list(unfinished)), last))
+    return reader.db.execute(_since("samples", columns), (json.dumps(list(unfinished)), last, most))
 
 
 def requests_since(reader: Reader, last: int, unfinished: Collection[int]) -> Iterable[RequestRow]:
@@ -46,7 +49,7 @@ def requests_since(reader: Reader, last: int, unfinished: Collection[int]) -> It
         "id, model, state, at, at + seconds, ifnull(cost, 0), input_tokens + output_tokens,"
         f" substr(error, 1, {MAX_MESSAGE_LENGTH})"
     )
-    return reader.db.execute(_since("requests", columns), (json.dumps(list(unfinished)), last))
+    return reader.db.execute(_since("requests", columns), (json.dumps(list(unfinished)), last, _ALL))
 
 
 def records(reader: Reader) -> list[Record]:
@@ -73,5 +76,5 @@ def last_id(reader: Reader) -> int:
 def _since(table: str, columns: str) -> str:
     return (
         f"SELECT {columns} FROM {table} WHERE id IN (SELECT value FROM json_each(?))"
-        f" UNION ALL SELECT {columns} FROM {table} WHERE id > ?"
+        f" UNION ALL SELECT * FROM (SELECT {columns} FROM {table} WHERE id > ? ORDER BY id LIMIT ?)"
     )

@@ -1,0 +1,51 @@
+"""Every routine job. Run them with `uv run --group dev nox`, which provides the one environment they share."""
+
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "none"
+nox.options.sessions = ["tests"]
+SOURCES = [str(path.parent) for path in sorted(Path().glob("funsearch-*/src/*/py.typed"))]
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests. Arguments after `--` go to pytest."""
+    session.run("pytest", "-q", "-n", "auto", "--dist", "worksteal", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check the style of all code, the types of the source, and the layers."""
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy", *SOURCES)
+    session.run("lint-imports")
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Build the manual into site/."""
+    session.run("mkdocs", "build", "--strict")
+
+
+@nox.session
+def packaging(session: nox.Session) -> None:
+    """Build every distribution, and search with fresh installs of them."""
+    session.run("python", "-m", "testbed.packaging")
+
+
+@nox.session
+def soak(session: nox.Session) -> None:
+    """Kill a run's processes 1,000 times."""
+    rounds = {"FUNSEARCH_KILL_ROUNDS": session.posargs[0] if session.posargs else "1000"}
+    session.run("pytest", "-q", "funsearch-core/tests/test_faults.py", "-k", "kill_9", env=rounds)
+
+
+@nox.session
+def benchmarks(session: nox.Session) -> None:
+    """Run the benchmark named after `--`, with its arguments, or else all of them."""
+    every = [[path.stem] for path in sorted(Path("benchmarks").glob("[a-z]*.py"))]
+    for name, *arguments in [session.posargs] if session.posargs else every:
+        session.run("python", "-m", f"benchmarks.{name}", *arguments)
