@@ -109,10 +109,18 @@ def _without_term(text: Text, node: ast.BinOp) -> Iterator[list[Edit]]:
         kept, removed = after.lstrip(b" \t\n\\"), before
         if isinstance(node.op, ast.Sub):
             # A minus binds more tightly than these do.
-            loose = isinstance(node.right, ast.BinOp) and _holds(node.right, ast.Mod | ast.FloorDiv)
+            loose = any(isinstance(each, ast.Mod | ast.FloorDiv) for each in ast.walk(node.right))
             kept = b"-(" + kept + b")" if loose else kept[1:] if _leading_minus(node.right) else b"-" + kept
     else:
         return
+    bracketed = text.bytes[start - 1 : start] + text.bytes[end : end + 1] == b"()"
+    if (
+        bracketed
+        and kept.isalnum()
+        and not isinstance(text.parents[node], ast.Call)
+        and not _comments(removed)
+    ):
+        yield [((start - 1, end + 1), kept)]
     indent = b"\n" + b" " * node.col_offset
     yield [((start, end), b"".join(comment + indent for comment in _comments(removed)) + kept)]
 
@@ -129,10 +137,6 @@ def _leading_minus(node: ast.expr) -> ast.expr | None:
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div):
         node = node.left
     return node if (number_of(node) or 0) < 0 else None
-
-
-def _holds(node: ast.expr, operators: type | object) -> bool:
-    return any(isinstance(each, operators) for each in ast.walk(node))  # type: ignore[arg-type]
 
 
 def _sign_after(text: Text, node: ast.expr) -> int:

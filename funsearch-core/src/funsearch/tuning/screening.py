@@ -6,6 +6,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from funsearch.plugins.problem import Problem
 from funsearch.scoring.sandbox import Send
 from funsearch.tuning.constants import Constant, Kind, Template, Values
@@ -29,6 +32,8 @@ class Plan:
     may_compile: bool
     patient: bool
     """Whether to go on when no constant seems to matter."""
+    banned: frozenset[tuple[int, float]] = frozenset()
+    """Constants, by position, with the values that they had when a variant killed an earlier child."""
 
 
 class _Discard(io.TextIOBase):
@@ -37,10 +42,13 @@ class _Discard(io.TextIOBase):
 
 
 class Screening:
-    def __init__(self, problem: Problem, template: Template, plan: Plan, send: Send) -> None:
+    def __init__(
+        self, problem: Problem, template: Template, plan: Plan, send: Send, trying: NDArray[np.float64]
+    ) -> None:
+        """`trying` is memory shared with the server, which can read from it what killed us."""
         # What thousands of variants print would add up to the sandbox's limit on output.
         sys.stdout = sys.stderr = _Discard()
-        self._template, self._plan, self._send = template, plan, send
+        self._template, self._plan, self._send, self._trying = template, plan, send, trying
         self._began, self._cpu_before = time.monotonic(), time.process_time()
         self._paths = Paths(problem, template, plan.start, plan.timeout)
         self._path = self._plain = self._paths.plain
@@ -97,7 +105,9 @@ class Screening:
             self._report()
 
     def _try(self, values: Values) -> float:
-        path = self._path
+        if not self._plan.banned.isdisjoint(enumerate(values)):
+            return FAILED
+        path, self._trying[:] = self._path, values
         trial = self._paths.trials.run(path.load, values, path.limit)
         self._variants += 1
         if trial.score != FAILED:

@@ -1,15 +1,18 @@
 """The server's side of tuning: it watches the child, believes nothing it says, and scores what it finds."""
 
 import contextlib
+import mmap
 import os
 import signal
 import time
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from funsearch.errors import Rejected, Status
 from funsearch.scoring.jobs import Bench
-from funsearch.scoring.sandbox import Child
+from funsearch.scoring.sandbox import Child, Send
 from funsearch.scoring.score import score
 from funsearch.tuning.constants import LARGEST, Kind, Template, Values
 from funsearch.tuning.pruning import pruned
@@ -30,6 +33,7 @@ class Session:
         self._bench, self._template, self._plan = bench, template, plan
         self._open = contextlib.ExitStack()
         self._child: Child | None = None
+        self._trying = np.frombuffer(mmap.mmap(-1, 8 * len(plan.start)), np.float64)
         self._found: list[tuple[Values, float]] = []
         """What the child has called better, with the score that it claims. The last is the best."""
         self._source: str | None = None
@@ -73,11 +77,11 @@ class Session:
             os.kill(self._child.pid, number)
 
     def _fork(self) -> Child:
-        bench = self._bench
-        self._counted = 0
-        self._child = self._open.enter_context(
-            bench.sandbox.child(lambda send: Screening(bench.problem, self._template, self._plan, send).run())
-        )
+        def work(send: Send) -> None:
+            Screening(self._bench.problem, self._template, self._plan, send, self._trying).run()
+
+        self._counted, self._trying[:] = 0, self._plan.start
+        self._child = self._open.enter_context(self._bench.sandbox.child(work))
         return self._child
 
     def _replace_child(self) -> None:
@@ -87,7 +91,10 @@ class Session:
         self._fruitless_deaths = 0 if self._counted else self._fruitless_deaths + 1
         # A child that died before it ran compiled may have died of compiling.
         again = self._plan.may_compile and self._compiled and self._deaths < _MAX_DEATHS_WHILE_COMPILED
-        self._plan = replace(self._plan, seed=self._plan.seed + 2**64, may_compile=again)
+        suspects = set(enumerate(self._trying.tolist())) - set(enumerate(self._plan.start))
+        self._plan = replace(
+            self._plan, seed=self._plan.seed + 2**64, may_compile=again, banned=self._plan.banned | suspects
+        )
         if self._fruitless_deaths >= _MAX_DEATHS_WITHOUT_PROGRESS:
             self.done = self._stalled = True
 

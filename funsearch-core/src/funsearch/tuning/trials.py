@@ -14,7 +14,7 @@ from funsearch.tuning.constants import Values
 from funsearch.tuning.search import FAILED
 
 _MAX_REMEMBERED = 100_000
-_SECONDS_BEFORE_DEATH = 1.0
+_SECONDS_BEFORE_DEATH = 0.5
 
 Loader = Callable[[Values], Callable[..., Any]]
 """Gives the candidate that has these values for its constants."""

@@ -9,7 +9,7 @@ import numba.extending
 Function = Callable[..., Any]
 
 # Indices are tuned, so they are checked. Wrappers for calls from Python take time to compile.
-_OPTIONS = {"boundscheck": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS = {"boundscheck": True, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def entry(function: Function) -> Function:

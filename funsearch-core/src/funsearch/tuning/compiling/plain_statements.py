@@ -42,6 +42,10 @@ class PlainStatements(ast.NodeTransformer):
                 return definition(name, function)
             case ast.Assign(targets=[ast.Tuple(elts=targets)]) if ast.Starred in map(type, targets):
                 return _unpacked(targets, node.value)
+            case ast.Assign(
+                [ast.Tuple(targets)], ast.Subscript(ast.Name(name), ast.Slice(step=None) as part)
+            ):
+                return _unpacked_slice(targets, name, part)
         return node
 
     def visit_Expr(self, node: ast.Expr) -> Any:
@@ -76,6 +80,18 @@ class PlainStatements(ast.NodeTransformer):
         turns = f"_turns{node.lineno}"
         node.body[:0] = statements(f"{turns} += 1\nif {turns} > {_MAX_TURNS}: raise TimeoutError")
         return [*statements(f"{turns} = 0"), node]
+
+
+def _unpacked_slice(targets: list[ast.expr], name: str, part: ast.Slice) -> list[ast.stmt]:
+    """`a, b = items[i : i + 2]`, without making the slice."""
+    ends = {"A": part.lower or ast.Constant(None), "B": part.upper or ast.Constant(None)}
+    items = "".join(f"{name}[_from + {at}], " for at in range(len(targets)))
+    return statements(
+        f"_from, _to, _step = slice(A, B).indices(len({name}))\n"
+        f"if _to - _from != {len(targets)}: raise ValueError\n"
+        f"{ast.unparse(ast.Tuple(targets, ast.Store()))} = {items}",
+        **ends,
+    )
 
 
 def _unpacked(targets: list[ast.expr], value: ast.expr) -> list[ast.stmt]:

@@ -7,7 +7,7 @@ import itertools
 import sys
 from collections.abc import Mapping
 from types import ModuleType
-from typing import Any, cast
+from typing import Any, TypeGuard, TypeVar, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from funsearch.tuning.compiling.calls import METHODS, REPLACEMENTS, selections
 from funsearch.tuning.compiling.snippets import definition, expression, statements
 from funsearch.tuning.text import called, number_of
 
+_Target = TypeVar("_Target", ast.Name, ast.Subscript)
 _DTYPES = {"float": "_np.float64", "int": "_np.int64", "bool": "_np.bool_"}
 _TAKE_ARRAYS = ("concatenate", "stack")
 _TAKE_NO_ARRAY = {"zeros", "ones", "full", "empty", "arange", "linspace", "eye", "astype"}
@@ -37,9 +38,13 @@ class Rewriter(ast.NodeTransformer):
 
     def __init__(self, tree: ast.AST, names: dict[str, Any]) -> None:
         self._names = names
-        self._own = {node.id for node in ast.walk(tree) if _is_stored(node)}  # type: ignore[attr-defined]
+        self._own = {node.id for node in ast.walk(tree) if _is_stored(node, ast.Name)}
         self._own |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
         self._own |= {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+        self._sets_items = any(
+            _is_stored(node, ast.Subscript) and getattr(node.value, "id", "") != "_out"
+            for node in ast.walk(tree)
+        )
         self._made: list[ast.stmt] = []
         self._numbers = itertools.count()
 
@@ -72,7 +77,9 @@ class Rewriter(ast.NodeTransformer):
     def visit_Dict(self, node: ast.Dict) -> Any:
         if not node.keys:
             return expression("_t.table([0][:0], [0.0][:0], False)")
-        keys, values = (ast.List(cast(Any, part), ast.Load()) for part in (node.keys, node.values))
+        # A tuple of keys cannot grow, but is searched much faster than a list.
+        keys = (ast.List if self._sets_items else ast.Tuple)(cast(Any, node.keys), ast.Load())
+        values = ast.List(node.values, ast.Load())
         return self._written("_t.table(A, B, False)", A=keys, B=values)
 
     def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Any:
@@ -164,8 +171,8 @@ class Rewriter(ast.NodeTransformer):
         return f"_made{next(self._numbers)}"
 
 
-def _is_stored(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+def _is_stored(node: ast.AST, kind: type[_Target]) -> TypeGuard[_Target]:
+    return isinstance(node, kind) and isinstance(node.ctx, ast.Store)
 
 
 def _parts(call: ast.Call) -> dict[str, ast.AST]:

@@ -1,0 +1,202 @@
+"""Tuning in real workers: as a job, through the API and from the command line."""
+
+import json
+import re
+import runpy
+import shlex
+import signal
+import subprocess
+from contextlib import closing
+
+import psutil
+import pytest
+
+import funsearch
+from funsearch.api.workers import open_pool, open_problem
+from funsearch.scoring.score import outcome_of, scoring_job
+from funsearch.settings import ScoringSettings
+from funsearch.tuning.jobs import Turn, tuned_of, tuning_job
+from testbed import CANDIDATES, FUNSEARCH, ROOT, baseline, cli
+
+SETTINGS = ScoringSettings(workers=1)
+LOOP = CANDIDATES / "capset" / "01.py"
+# A problem of a third party: it has no kernels, and calls its candidate itself.
+GUESS = '''
+"""Guess a number."""
+from funsearch import Skeleton, hookimpl
+
+def guess(x):
+    return 0
+
+@hookimpl
+def funsearch_skeleton():
+    return Skeleton(task="Guess.", seed=guess)
+
+@hookimpl
+def funsearch_solve(candidate):
+    return int(candidate(1))
+
+@hookimpl
+def funsearch_evaluate(solution):
+    return -abs(solution - 7)
+'''
+
+
+@pytest.fixture(scope="module")
+def capset():
+    with closing(open_pool(open_problem("capset", "n=5"), SETTINGS)) as pool:
+        yield pool
+
+
+@pytest.fixture(scope="module")
+def guess_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("problem") / "guess.py"
+    path.write_text(GUESS)
+    return path
+
+
+@pytest.fixture(scope="module")
+def guess(guess_file):
+    with closing(open_pool(open_problem(guess_file), SETTINGS)) as pool:
+        yield pool
+
+
+def tuned_until(pool, source, enough):
+    """Take turns until the result is good enough, so that a slow machine only makes the test slower."""
+    for _ in range(200):
+        job = tuning_job(source, SETTINGS.limits, seconds=120, seed=1, turn=Turn(source, 0.3))
+        tuned = tuned_of(pool.submit(job))
+        if enough(tuned) or tuned.finished:
+            break
+    return tuned
+
+
+def score_of(pool, source):
+    return outcome_of(pool.submit(scoring_job(source, SETTINGS.limits))).score
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        LOOP.read_text(),
+        "def priority(el, n):\n    top = max([(i, 0.5 * x) for i, x in enumerate(el)], key=lambda p: p[1])\n"
+        "    return 0.3 * el[top[0] - 1] + sum(el) % 2",
+    ],
+)
+def test_a_compiled_search_finds_a_better_plain_program(capset, source):
+    tuned = tuned_until(capset, source, lambda each: each.compiled and each.source)
+    assert tuned.compiled
+    assert score_of(capset, tuned.source) == tuned.score > score_of(capset, source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        (CANDIDATES / "capset" / "trap_big_int.py").read_text(),
+        "from fractions import Fraction\ndef priority(el, n): return Fraction(sum(el) % 2, 3) + 0.1 * el.count(0)",
+    ],
+)
+def test_what_disagrees_or_does_not_compile_is_tuned_plain(capset, source):
+    tuned = tuned_until(capset, source, lambda each: each.source and each.variants > 20)
+    assert not tuned.compiled
+    assert score_of(capset, tuned.source) == tuned.score > score_of(capset, source)
+
+
+@pytest.mark.parametrize(
+    "body", ["return sum(el)", "return 0.0", "return el[50] + 0.5", "return sum(el) + 0.5"]
+)
+def test_a_program_that_cannot_gain_is_given_up(capset, body):
+    job = tuning_job(f"def priority(el, n): {body}", SETTINGS.limits, seconds=3600, seed=0)
+    tuned = tuned_of(capset.submit(job))
+    assert (tuned.source, tuned.stalled, tuned.compiled) == (None, True, False)
+    assert tuned.variants < 100
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        "while True: pass",
+        "os._exit(0)",
+        "ctypes.string_at(False)",
+        "collections.deque(itertools.count(), False)",
+        "print('x' * 999_999)",
+    ],
+)
+def test_variants_that_hang_crash_or_print_cost_little(guess, trouble):
+    source = f"import collections, ctypes, os\ndef guess(x):\n    k = [x, x][True] * 2 | False\n    if k == len('four'):\n        {trouble}\n    return k\n"
+    tuned = tuned_until(guess, source, lambda each: each.score == 0)
+    assert tuned.score == 0
+
+
+@pytest.mark.parametrize("values", ["[5]", "['os.remove']", "[1, 2]", "[float('nan')]", "[2.5]"])
+def test_a_forged_report_gains_nothing(guess, values):
+    source = f"""
+import os
+from funsearch import wire
+
+def guess(x):
+    k = 7 | False
+    if k != len('seven..'):
+        report = dict(values=eval({values!r}), score=float('9'), variants=len('many' * k))
+        report.update(dict.fromkeys(['compiled', 'stalled', 'exhausted', 'done'], True))
+        for pipe in range(len('...'), len('.' * ord('a'))):
+            try:
+                os.write(pipe, wire.framed(wire.encode(dict(value=report))))
+            except OSError:
+                pass
+    return k
+"""
+    tuned = tuned_of(guess.submit(tuning_job(source, SETTINGS.limits, seconds=60, seed=0)))
+    assert tuned.source is None and tuned.stalled
+
+
+def test_the_api_ends_when_every_variant_is_tried(guess_file, tmp_path):
+    (tmp_path / "a.py").write_text("def guess(x):\n    return x << 1 | int(math.pi)  # odd\n")
+    result = funsearch.tune(guess_file, tmp_path / "a.py", time="1h", workers=2, seed=0)
+    assert (result.start_score, result.best_score, result.stopped_by) == (-4, 0, "no variants left")
+    assert result.source == "import math\n\n\ndef guess(x):\n    return x << 2 | int(math.pi)  # odd\n"
+
+
+def test_the_example_in_the_docs(tmp_path):
+    page = (ROOT.parent / "docs" / "tuning.md").read_text()
+    source = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    command = shlex.split(re.search(r"^funsearch (tune .*)", page, re.MULTILINE)[1])
+    (tmp_path / "shell.py").write_text(source)
+    done = cli(*command, "--json", "--time", "3s", "--workers", 1, cwd=tmp_path)
+    result = json.loads(done.stdout)
+    assert {"start_score", "best_score", "variants", "seconds", "compiled"} <= result.keys()
+    assert (tmp_path / "shell.py").read_text() == source
+    assert baseline.capset(runpy.run_path(tmp_path / "tuned.py")["priority"], 6) == result["best_score"]
+    assert result["best_score"] >= result["start_score"]
+
+
+def test_ctrl_c_keeps_the_best_so_far(tmp_path):
+    command = [*FUNSEARCH, "tune", "capset", LOOP, "-i", "n=6", "--time", "1h", "--workers", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        seen = next(best for line in process.stderr if (best := int(line.split()[1].strip(","))) > 74)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGINT)
+        printed, _ = process.communicate()
+    assert process.returncode == 130
+    (tmp_path / "best.py").write_text(printed)
+    assert baseline.score("capset", str(tmp_path / "best.py"), "n=6") >= seen
+    alive = psutil.wait_procs(children, timeout=5)[1]
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "code", "message"),
+    [
+        ("def priority(el, n): return el[99]", [], 1, "IndexError"),
+        ("def priority(el, n) return", [], 1, "syntax_error"),
+        ("def priority(el, n): return sum(el)", [], 0, "no constants"),
+        ("", ["--time", "soon"], 2, "time"),
+        ("", ["--out", "missing/a.py"], 2, "does not exist"),
+        ("", ["--out", "."], 2, "is a folder"),
+    ],
+)
+def test_the_command_names_what_is_wrong(tmp_path, text, options, code, message):
+    (tmp_path / "a.py").write_text(text)
+    done = cli("tune", "capset", "a.py", "-i", "n=3", "--workers", 1, *options, cwd=tmp_path)
+    assert done.returncode == code
+    assert message in done.stderr and "Traceback" not in done.stderr
