@@ -6,6 +6,7 @@ from textwrap import dedent
 
 import pytest
 
+import funsearch
 from funsearch.api.workers import open_problem
 from funsearch.errors import UsageError
 from funsearch.program.replies import extract
@@ -363,3 +364,10 @@ def test_data_must_be_named_and_scores_are_never_called_verified(tmp_path):
     for secret in (".env", tmp_path / "specs/.env"):
         refused = cli(*command, secret, cwd=tmp_path)
         assert refused.returncode == 1 and "--readable" in refused.stdout
+
+
+def test_the_guards_let_the_tuner_work(tmp_path):
+    spec(tmp_path, PLAIN.format("n", "-abs(f(n) - 4)"))
+    (tmp_path / "start.py").write_text("def f(x):\n    return 0.3 * x\n")
+    tuning = funsearch.tune(tmp_path / "spec.py", tmp_path / "start.py", "8", time=2, workers=1)
+    assert tuning.best_score > tuning.start_score

@@ -71,7 +71,7 @@ def _check_prompts(problem: Problem) -> None:
         check(problem.seed, problem.rules)
     except Rejected as error:
         raise AssertionError(f"the seed breaks the rules for programs: {error}") from None
-    prompts = Prompts(problem, Settings())
+    prompts = Prompts(problem, Settings.of({}))
     for chat in (True, False):
         text = prompts.build([Parent(0, problem.seed, 0.0)], chat=chat).text
         _require(f"def {problem.rules.function}_v0" in text, "the prompt does not show the seed")

@@ -97,10 +97,11 @@ class Problem:
         # A spec is seeded as it loads, and may have set seeds of its own since.
         is_seeded = self._spec is not None and self._spec.is_loaded
         with self._entered(), nullcontext() if is_seeded else chance.seeded("solve"):
-            solution = self._hooks.funsearch_solve(candidate=candidate, instance=instance.value)
-        if self._audit:
-            self._audit.check()
-        return solution
+            try:
+                return self._hooks.funsearch_solve(candidate=candidate, instance=instance.value)
+            finally:
+                if self._audit:
+                    self._audit.check()
 
     def evaluate(self, solution: Any, instance: Instance) -> float:
         with chance.seeded("evaluate"):

@@ -17,10 +17,10 @@ from funsearch.program.loading import FILENAME
 # No library that a program calls needs these.
 _NEVER = {
     *("gc.get_objects", "gc.get_referents", "gc.get_referrers"),
-    *("sys._current_frames", "sys.addaudithook", "sys.setprofile", "sys.settrace"),
+    *("sys._current_frames", "sys.addaudithook", "sys.settrace"),
 }
-# Libraries need these, to import a module or to compile, but a program's own code does not.
-_NOT_DIRECTLY = {"compile", "exec", "object.__getattr__", "open", "sys._getframe"}
+# Libraries need these, to import, compile or tune, but a program's own code does not.
+_NOT_DIRECTLY = {"compile", "exec", "object.__getattr__", "open", "sys._getframe", "sys.setprofile"}
 _SCALARS = {float, int, bool, str, type(None), np.float64, np.int64, np.bool_}
 _CONTAINERS = (list, tuple, set, frozenset, dict, np.ndarray)
 _HEAP_TYPE = 1 << 9
@@ -57,15 +57,16 @@ class Audit:
 
     def check(self) -> None:
         """Call after the run, since a program may catch the refusal."""
-        if self._breach:
-            raise forbidden(self._breach)
+        breach, self._breach = self._breach, None  # The tuner runs many variants in one process.
+        if breach:
+            raise forbidden(breach)
 
     def _judge(self, event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         while event in _NEVER and frame and frame.f_code.co_filename != FILENAME:
             frame = frame.f_back
         if frame and frame.f_code.co_filename == FILENAME:
             self._breach = f"use {arguments[1] if event == 'object.__getattr__' else event}"
-            self.check()
+            raise forbidden(self._breach)
 
 
 class Snapshot:
