@@ -77,7 +77,7 @@ def _check_prompts(problem: Problem) -> None:
         _require(f"def {problem.rules.function}_v0" in text, "the prompt does not show the seed")
         _require(len(text) <= _MAX_PROMPT, f"the first prompt has {len(text):,} characters, too many")
     try:
-        parse(f"{text}\n")
+        parse(text.rpartition("\ndef ")[0])  # The last function is the model's to finish.
     except Rejected as error:
         raise AssertionError(f"the prompt for raw completion is not Python: {error}") from None
 
