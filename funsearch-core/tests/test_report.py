@@ -129,7 +129,7 @@ def test_curves_and_islands_follow_the_store(tmp_path):
     assert _island_points(1, samples, resets) == [(0, 4), (3, 5), (3, 8), (4, 9)]
 
 
-def test_a_page_that_follows_a_run_equals_a_new_one(tmp_path):
+def test_a_page_that_follows_a_run_equals_a_new_one(tmp_path, monkeypatch):
     def new_page():
         return page_of(views_of([run.directory], live=True), live=True)
 
@@ -143,7 +143,10 @@ def test_a_page_that_follows_a_run_equals_a_new_one(tmp_path):
         run.settle(failing, None, status="timeout", error="too slow")
         run.store.end_request(request, Charge(), 1, "overloaded")
         run.sample(6)
-        assert before != page_of(following, live=True) == new_page()
+        after = page_of(following, live=True)
+        assert before != after == new_page()
+        monkeypatch.setattr("funsearch.report.view._BATCH", 2)
+        assert new_page() == after
         # As a resume does after the problem has changed.
         run.store.forget_scores()
         run.store.set_facts(version="2")

@@ -33,7 +33,7 @@ def dashboard(directory: str, port: int) -> None:
     """Follow a run in the browser. It is served read-only, to this machine only."""
     from funsearch.api.reporting import dashboard
 
-    os.nice(10)  # The run comes first.
+    os.nice(5)  # The run comes first.
     with dashboard(directory, port) as url:
         click.echo(url)
         click.echo("Open this address in a browser. Ctrl-C stops the dashboard, not the run.", err=True)

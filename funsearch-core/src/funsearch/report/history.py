@@ -54,8 +54,9 @@ class SampleHistory:
         self._behaviours: set[int | None] = set()
         self._best: list[tuple[float, int]] = []
 
-    def update(self, reader: Reader) -> None:
-        for row in analysis.samples_since(reader, self.last, self._pending):
+    def update(self, reader: Reader, most: int = -1) -> None:
+        """Take in the new samples, or the `most` next ones."""
+        for row in analysis.samples_since(reader, self.last, self._pending, most):
             sample, origin, number, island, epoch, status, score, behaviour, seconds, error = row
             self.last = max(self.last, sample)
             if status == "pending":
@@ -117,9 +118,10 @@ class RequestHistory:
         """For each time, the cost and the tokens of the requests that had ended."""
         table = self._table()
         table = table[table[:, 1].argsort(kind="stable")]
-        totals = np.vstack([[0, 0], table[:, 2:].cumsum(axis=0)])
+        totals: NDArray[np.float64] = np.vstack([[0, 0], table[:, 2:].cumsum(axis=0)])
         # The margin is for rounding: a request's end is stored as its start and its length.
-        return np.take(totals, table[:, 1].searchsorted(np.array(times) + 1e-6), axis=0)
+        ended: NDArray[np.intp] = table[:, 1].searchsorted(np.array(times) + 1e-6)
+        return totals[ended]
 
     def _table(self) -> NDArray[np.float64]:
         return np.array(self._finished).reshape(-1, 4)

@@ -110,7 +110,7 @@ def island_panels(
             (Line(steps(lines[island], end)),), end, (min(scores), max(scores)), marks, size=(200, 120)
         )
         times = len(by_island[island])
-        note = f"best {lines[island][-1][1]:.8g}, {times:,} reset{'' if times == 1 else 's'}"
+        note = f"{lines[island][-1][1]:.6g}, {times:,} reset{'' if times == 1 else 's'}"
         return Panel(f"Island {island}", draw(chart), note)
 
     return [panel(island) for island in shown] if summary.samples and len(set(scores)) > 1 else []

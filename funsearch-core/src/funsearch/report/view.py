@@ -23,6 +23,7 @@ from funsearch.store.reader import Reader
 # In bytes, shared among a page's runs. With the charts, a page stays under 15 MB.
 _TABLE_SIZE, _SOLUTIONS_SIZE, _ANCESTRY_SIZE = 7e6, 4e6, 1.5e6
 _RECORDS_LISTED = 100
+_BATCH = 50_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class View:
         self._identity: object = None
 
     def show(self) -> Shown:
+        self._catch_up()
         with self._reading() as reader:
             self._samples.update(reader)
             self._requests.update(reader)
@@ -85,6 +87,14 @@ class View:
     def row(self, sample_id: int) -> Markup:
         with self._reading() as reader:
             return self._table.row(reader, sample_id, whole=True)[0]
+
+    def _catch_up(self) -> None:
+        """Read a long run in short transactions, since a resume cannot begin during one."""
+        while True:
+            with self._reading() as reader:
+                if analysis.last_id(reader) - self._samples.last <= _BATCH:
+                    return
+                self._samples.update(reader, _BATCH)
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[Reader]:
