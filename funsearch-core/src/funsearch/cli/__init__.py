@@ -1,5 +1,6 @@
 """The `funsearch` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import gc
 import os
 import sys
 from typing import Any
@@ -22,6 +23,7 @@ class _Group(click.Group):
             click.echo(f"Error: {plain(str(error))}", err=True)
             ctx.exit(2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
+            gc.freeze()  # Python's last collections would walk all of litellm, which delays the exit.
             ctx.exit(130)
         except BrokenPipeError:
             # A reader such as `head` has seen enough. Python would complain when it flushes at exit.
