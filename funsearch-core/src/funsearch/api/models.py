@@ -37,10 +37,10 @@ def model_tables(
     if choice is None or choice == ():
         if not known and "api_base" in shared:
             raise UsageError("--api-base needs the name of a model on that server; add --model NAME")
-        chosen: Iterable[ModelChoice] = known or [LOCAL_MODEL]
+        chosen: Iterable[ModelChoice] = known or [{"name": LOCAL_MODEL}]
     else:
         chosen = [choice] if isinstance(choice, str | ModelSettings | Mapping) or callable(choice) else choice
-    tables = []
+    tables: list[dict[str, Any]] = []
     for each in chosen:
         if isinstance(each, ModelSettings):
             table = each.model_dump(exclude_unset=True)

@@ -15,6 +15,8 @@ from funsearch.api.models import ModelFunction, Models, connect
 from funsearch.api.reading import Run
 from funsearch.api.workers import Instances, open_pool, open_problem
 from funsearch.errors import FunSearchError, ModelError, Rejected
+from funsearch.evolution.context import Context
+from funsearch.evolution.events import Events
 from funsearch.evolution.loop import Progress, Search, SeedFailed
 from funsearch.evolution.prompts import Parent, Prompts
 from funsearch.files import read_text
@@ -131,7 +133,8 @@ def _search(
         settings = with_default_limit(settings, summary.samples)
         # The workers start while the backends load.
         pool = stack.enter_context(closing(open_pool(problem, settings, client)))
-        run = Search(problem, settings, store, pool, connect(settings, functions), progress)
+        models = connect(settings, functions)
+        run = Search(Context(problem, settings, store, pool, Events(summary.seconds)), models, progress)
         try:
             run.run(seed, starts)
         except ModelError as error:

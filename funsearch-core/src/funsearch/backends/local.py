@@ -22,7 +22,7 @@ def funsearch_backend(model: str, settings: ModelSettings) -> Backend | None:
     if settings.api_base or (model != "local" and not model.lower().endswith(".gguf")):
         return None
     chat = bool(settings.chat)
-    max_tokens = settings.max_tokens or (1024 if chat else 160)
+    max_tokens = settings.max_tokens or (1024 if chat else 128)
     slots = (settings.samples_per_prompt or _SAMPLES_A_PROMPT) * (settings.concurrency or 1)
     threads = settings.threads or os.cpu_count() or 1
     prompt_tokens = settings.options.get("prompt_tokens", _PROMPT_TOKENS)

@@ -10,6 +10,7 @@ from funsearch.cli import options
 from funsearch.cli.printing import echo_json, plain
 from funsearch.cli.progress import display
 from funsearch.cli.summaries import echo_summary
+from funsearch.records import Summary
 
 if TYPE_CHECKING:
     from funsearch import Run
@@ -92,11 +93,11 @@ def prompt(problem: str, instances: tuple[str, ...], **settings: Any) -> None:
 
 
 def _follow(search: Callable[[Any], "Run"], as_json: bool) -> None:
-    latest = []
+    latest: list[Summary] = []
     try:
         with display() as show:
 
-            def progress(summary: Any) -> None:
+            def progress(summary: Summary) -> None:
                 latest[:] = [summary]
                 show(summary)
 

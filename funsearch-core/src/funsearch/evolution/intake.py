@@ -9,17 +9,14 @@ from functools import partial
 from typing import Any
 
 from funsearch.errors import Rejected, Status
-from funsearch.evolution.events import Events
+from funsearch.evolution.context import Context
 from funsearch.evolution.islands import epochs_after
 from funsearch.evolution.prompts import MAX_FAILURES
-from funsearch.plugins.problem import Problem
 from funsearch.program.replies import Program
 from funsearch.program.rules import check
 from funsearch.records import Outcome
-from funsearch.scoring.jobs import Pool
 from funsearch.scoring.score import outcome_of, scoring_job
-from funsearch.settings import Settings
-from funsearch.store.writer import Lineage, Writer
+from funsearch.store.writer import Lineage
 
 # Jobs handed to the pool for each worker, so that none waits for this thread between two.
 _JOBS_A_WORKER = 4
@@ -39,16 +36,9 @@ class Entry:
 
 
 class Intake:
-    def __init__(
-        self, problem: Problem, settings: Settings, store: Writer, pool: Pool, events: Events
-    ) -> None:
-        self._problem, self._settings, self._store, self._pool, self._events = (
-            problem,
-            settings,
-            store,
-            pool,
-            events,
-        )
+    def __init__(self, context: Context) -> None:
+        self._problem, self._pool, self._events = context.problem, context.pool, context.events
+        self._settings, self._store = settings, store = context.settings, context.store
         self.on_result: Callable[[Entry, Outcome], None] = lambda *_: None
         self.epochs = epochs_after(store.resets(), settings.islands)
         self.samples = store.summary().samples

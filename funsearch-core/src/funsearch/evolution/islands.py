@@ -111,6 +111,7 @@ class Islands:
     ) -> None:
         """Rebuild the islands from a store's resets and scored samples."""
         self._settings = settings
+        self.seed = seed
         self.epochs = epochs_after(resets, settings.islands)
         self._last_reset = resets[-1][0] if resets else 0
         founded: dict[int, list[int]] = {}

@@ -9,18 +9,15 @@ from contextlib import contextmanager
 from random import Random
 
 from funsearch.errors import FunSearchError, Status
-from funsearch.evolution.events import Events
+from funsearch.evolution.context import Context
 from funsearch.evolution.intake import Entry, Intake
 from funsearch.evolution.islands import Islands, Member
 from funsearch.evolution.models import Model
 from funsearch.evolution.sampling import Sampler
 from funsearch.evolution.tuning_queue import Prospect, TuningQueue
-from funsearch.plugins.problem import Problem
 from funsearch.program.replies import Program
 from funsearch.records import Outcome, Summary
-from funsearch.scoring.jobs import Pool
-from funsearch.settings import Settings
-from funsearch.store.writer import Lineage, Writer
+from funsearch.store.writer import Lineage
 
 log = logging.getLogger("funsearch")
 INTERRUPTED = "interrupt"
@@ -38,22 +35,14 @@ class SeedFailed(FunSearchError):
 class Search:
     """One stretch of a run, from its start or from a resume."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        settings: Settings,
-        store: Writer,
-        pool: Pool,
-        models: Sequence[Model],
-        progress: Progress | None = None,
-    ) -> None:
-        self._problem, self._settings, self._store, self._pool = problem, settings, store, pool
-        self._models, self._progress = models, progress
-        self._events = Events(store.fact("seconds") or 0.0)
-        self._rng = Random(f"{settings.seed} {store.request_count()}")
-        self._intake = Intake(problem, settings, store, pool, self._events)
-        model_cores = 0 if settings.scheduler else sum(model.backend.cores for model in models)
-        self._tuning = TuningQueue(problem, settings, pool, self._intake, self._events, model_cores)
+    def __init__(self, context: Context, models: Sequence[Model], progress: Progress | None = None) -> None:
+        self._context, self._models, self._progress = context, models, progress
+        self._settings, self._store = context.settings, context.store
+        self._pool, self._events = context.pool, context.events
+        self._rng = Random(f"{self._settings.seed} {self._store.request_count()}")
+        self._intake = Intake(context)
+        model_cores = 0 if self._settings.scheduler else sum(model.backend.cores for model in models)
+        self._tuning = TuningQueue(context, self._intake, model_cores)
         self._began = self._events.now()
         self._next_tick = 0.0
         self._interrupted = False
@@ -113,10 +102,7 @@ class Search:
             sample = self._store.sample(member.id)
             if sample and sample.code:
                 self._tuning.offer(Prospect(sample.id, sample.island, sample.code, member.score))
-        sampler = Sampler(
-            *(self._problem, self._settings, self._store, self._models),
-            *(self._intake, islands, seed, self._events, self._rng),
-        )
+        sampler = Sampler(self._context, self._models, self._intake, islands, self._rng)
         while not (reason := self._limit_reached(sampler)):
             for island, founder in islands.reset_if_due(self._intake.samples, self._rng):
                 self._store.add_reset(self._intake.samples, island, founder.id)

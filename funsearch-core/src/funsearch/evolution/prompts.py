@@ -29,7 +29,7 @@ $instructions
 $code
 
 Reply with the whole new function, and any helpers that it needs, in one Python code block. `np`, `math` and \
-`itertools` are imported. Don't call earlier versions or use random numbers. Plain loops run fastest. $tuning
+`itertools` are imported. Don't call earlier versions. Plain loops run fastest. $hints
 
 $programs
 
@@ -41,7 +41,7 @@ _PAPER_CHAT = (
     "Complete the last function. Reply with that whole function in a Python code block.\n\n```python\n{}\n```"
 )
 _TUNING = "Numeric constants are tuned automatically afterwards, so spend your effort on the structure."
-_FIELDS = ("task", "instances", "instructions", "code", "tuning", "programs", "failures", "request", "name")
+_FIELDS = ("task", "instances", "instructions", "code", "hints", "programs", "failures", "request", "name")
 REQUESTS = (
     "Make one small change to `{best}` that should raise its score.",
     "Write a version built on a new idea, unlike any above.",
@@ -120,13 +120,15 @@ class Prompts:
         ]
         recent = [f"- {failure[:MAX_FAILURE_LENGTH]}" for failure in failures[-MAX_FAILURES:]]
         requests = REQUESTS if len(parents) > 1 else REQUESTS[:-1]
+        hints = [] if self._problem.rules.allows_random else ["Don't use random numbers."]
+        hints += [_TUNING] if self._settings.tunes else []
         fields = {
             "task": self._problem.skeleton.task.strip(),
             "instances": "Higher scores are better."
             + (f" It is scored on: {'; '.join(labels)[:1000]}." if labels else ""),
             "instructions": self._settings.instructions.strip(),
             "code": f"This code surrounds it:\n```python\n{code}\n```" if code else "",
-            "tuning": _TUNING if self._settings.tunes else "",
+            "hints": " ".join(hints),
             "programs": "\n\n".join(programs),
             "failures": "\n".join(["Recent attempts failed like this:", *recent]) if recent else "",
             "request": requests[turn % len(requests)].format(best=f"{self._function}_v{len(parents) - 1}"),

@@ -18,18 +18,16 @@ from funsearch.errors import (
     Rejected,
 )
 from funsearch.evolution.budget import Budget, Grant, charge_for
-from funsearch.evolution.events import Events
+from funsearch.evolution.context import Context
 from funsearch.evolution.intake import Intake
 from funsearch.evolution.islands import Islands, Member
 from funsearch.evolution.models import Model, choose
 from funsearch.evolution.openings import completed
 from funsearch.evolution.prompts import Parent, Prompt, Prompts
 from funsearch.evolution.redaction import Redactor
-from funsearch.plugins.problem import Problem
 from funsearch.program.replies import MAX_REPLY_LENGTH, Program, extract
 from funsearch.records import Request, Response
-from funsearch.settings import Settings
-from funsearch.store.writer import Charge, Lineage, Writer
+from funsearch.store.writer import Charge, Lineage
 
 log = logging.getLogger("funsearch")
 _SHORTEST_OUTAGE, _LONGEST_OUTAGE = 60, 1800
@@ -48,21 +46,13 @@ class _Order:
 
 class Sampler:
     def __init__(
-        self,
-        problem: Problem,
-        settings: Settings,
-        store: Writer,
-        models: Sequence[Model],
-        intake: Intake,
-        islands: Islands,
-        seed: Member,
-        events: Events,
-        rng: Random,
+        self, context: Context, models: Sequence[Model], intake: Intake, islands: Islands, rng: Random
     ) -> None:
-        self._rules, self._settings, self._store, self._models = problem.rules, settings, store, models
-        self._intake, self._islands, self._events, self._rng = intake, islands, events, rng
-        self._seed = self._parent(seed)
-        self._prompts = Prompts(problem, settings)
+        self._settings, self._store = settings, store = context.settings, context.store
+        self._rules, self._events = context.problem.rules, context.events
+        self._models, self._intake, self._islands, self._rng = models, intake, islands, rng
+        self._seed = self._parent(islands.seed)
+        self._prompts = Prompts(context.problem, settings)
         self._redact = Redactor([each.api_key_env for each in settings.models])
         self._orders: deque[_Order] = deque()
         self._unsent: list[threading.Thread] = []

@@ -10,13 +10,10 @@ from random import Random
 from typing import Any
 
 from funsearch.errors import Rejected
-from funsearch.evolution.events import Events
+from funsearch.evolution.context import Context
 from funsearch.evolution.intake import Intake
-from funsearch.plugins.problem import Problem
 from funsearch.program.replies import Program
 from funsearch.program.rules import check
-from funsearch.scoring.jobs import Pool
-from funsearch.settings import Settings
 from funsearch.store.writer import Lineage
 from funsearch.tuning.jobs import is_tunable, tuned_of, tuning_job
 
@@ -37,18 +34,11 @@ class Prospect:
 class TuningQueue:
     """The best untried structure goes first. One that gains comes back for a longer slice."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        settings: Settings,
-        pool: Pool,
-        intake: Intake,
-        events: Events,
-        model_cores: int,
-    ) -> None:
-        self._rules, self._settings, self._pool = problem.rules, settings, pool
-        self._intake, self._events, self._model_cores = intake, events, model_cores
-        self._rng = Random(settings.seed)
+    def __init__(self, context: Context, intake: Intake, model_cores: int) -> None:
+        self._rules, self._settings = context.problem.rules, context.settings
+        self._pool, self._events = context.pool, context.events
+        self._intake, self._model_cores = intake, model_cores
+        self._rng = Random(context.settings.seed)
         self._waiting: list[Prospect] = []
         self._tried: dict[int, float] = {}
         self._running = 0
@@ -69,7 +59,12 @@ class TuningQueue:
                 self._tried[structure] = prospect.score
                 seed = self._rng.randrange(2**31)
                 job = tuning_job(
-                    prospect.code, self._settings.limits, seconds=prospect.seconds, seed=seed, background=True
+                    prospect.code,
+                    self._settings.limits,
+                    seconds=prospect.seconds,
+                    seed=seed,
+                    background=True,
+                    start_score=prospect.score,
                 )
                 self._running += 1
                 self._events.when_done(self._pool.submit(job), partial(self._tuned, prospect))

@@ -45,7 +45,7 @@ class Reader:
         return json.loads(row[0]) if row else None
 
     def task(self) -> Task:
-        fields = {
+        fields: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in self.fact("task").items()
         }
