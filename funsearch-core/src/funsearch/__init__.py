@@ -18,6 +18,7 @@ from funsearch.records import Backend, Outcome, Price, Request, Response, Sample
 if TYPE_CHECKING:
     from funsearch.api.checking import evaluate, verify
     from funsearch.api.reading import Run, open_run
+    from funsearch.api.reporting import write_report
     from funsearch.api.searching import resume, search
     from funsearch.api.tuning import tune
     from funsearch.settings import ModelSettings
@@ -48,6 +49,7 @@ __all__ = [
     "search",
     "tune",
     "verify",
+    "write_report",
 ]
 
 # Loaded on first use, so that plugins and `--help` don't pay for the whole framework.
@@ -58,6 +60,7 @@ _LAZY = {
     "open_run": "api.reading",
     "resume": "api.searching",
     "search": "api.searching",
+    "write_report": "api.reporting",
     "tune": "api.tuning",
     "ModelSettings": "settings",
 }

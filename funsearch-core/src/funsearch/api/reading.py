@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -73,17 +74,21 @@ class Run:
         return dict(zip(summary.instances, wire.decode(solutions), strict=True))
 
     def solution_text(self, instance: str | None = None, form: str | None = None) -> str:
-        """The best program's solution as a file that `verify` reads. This needs the problem's plugin."""
-        from dataclasses import replace
-
+        """The best program's solution as a file that `verify` reads. Without the plugin, in the default form."""
+        from funsearch.kit import write_solution
         from funsearch.plugins.problem import Problem
 
         solutions = self.solutions()
         if instance is None and len(solutions) > 1:
             raise UsageError(f"the run has several instances; choose one with -i: {'; '.join(solutions)}")
-        problem = (
-            self._problem if instance is None else Problem(replace(self._problem.task, instances=(instance,)))
-        )
+        try:
+            problem = self._problem
+        except FunSearchError:
+            if form is not None or (instance is not None and instance not in solutions):
+                raise
+            return write_solution(solutions[next(iter(solutions)) if instance is None else instance])
+        if instance is not None:
+            problem = Problem(replace(problem.task, instances=(instance,)))
         chosen = problem.instances[0]
         if chosen.label not in solutions:
             raise UsageError(f"the run has no instance {chosen.label}, only {'; '.join(solutions)}")
@@ -99,9 +104,16 @@ class Run:
     @cached_property
     def _problem(self) -> "Problem":
         from funsearch.plugins.problem import Problem
+        from funsearch.plugins.trust import is_users_own
 
         with self._reader() as reader:
-            return Problem(reader.task())
+            task = reader.task()
+        if not is_users_own(task, self.directory):
+            raise FunSearchError(
+                f"this needs the code of {task.problem}, which has changed or is not on this machine; "
+                "put it back, since a stored copy is only run by `resume`"
+            )
+        return Problem(task)
 
     @contextmanager
     def _reader(self) -> Iterator[Reader]:

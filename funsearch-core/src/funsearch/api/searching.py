@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from funsearch.api.checking import MAX_PROGRAM_FILE_BYTES, figures_of
 from funsearch.api.configuration import configure, to_store, with_default_limit
 from funsearch.api.models import ModelFunction, Models, connect
 from funsearch.api.reading import Run
-from funsearch.api.workers import Instances, open_pool, open_problem
+from funsearch.api.workers import Instances, open_pool, open_problem, readable_paths
 from funsearch.errors import FunSearchError, ModelError, Rejected
 from funsearch.evolution.context import Context
 from funsearch.evolution.events import Events
@@ -53,6 +54,7 @@ def search(
     """
     chosen, functions = configure({}, config, model, settings)
     loaded = open_problem(problem, instances, chosen.readable)
+    chosen = chosen.model_copy(update={"readable": loaded.task.readable})
     Prompts(loaded, chosen)  # Refuses a bad template before anything is stored.
     starts = _read_starts(loaded, start)
     directory = Path(out).expanduser() if out is not None else _new_directory(loaded.name)
@@ -82,7 +84,10 @@ def resume(
     directory = Path(directory).expanduser()
     with closing(Writer(directory)) as store, explained(directory):
         chosen, functions = configure(store.fact("settings"), config, model, settings)
-        loaded = Problem(refreshed(store.task()))
+        task = store.task()
+        more = readable_paths(path for path in chosen.readable if path not in task.readable)
+        loaded = Problem(refreshed(replace(task, readable=tuple(dict.fromkeys(task.readable + more)))))
+        chosen = chosen.model_copy(update={"readable": loaded.task.readable})
         Prompts(loaded, chosen)
         if loaded.version != store.fact("version"):
             log.warning(
@@ -90,7 +95,7 @@ def resume(
                 *(loaded.name, store.fact("version"), loaded.version),
             )
             store.forget_scores()
-            store.set_task(loaded.task)
+        store.set_task(loaded.task)
         # Committed with the first step of the search, so a resume that cannot start changes nothing.
         store.set_facts(settings=to_store(chosen), **_facts_of(loaded))
         _search(loaded, chosen, functions, store, {}, progress, client)

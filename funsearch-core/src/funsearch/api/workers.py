@@ -17,11 +17,15 @@ Instances = str | Iterable[str]
 
 
 def open_problem(problem: str | Path, instances: Instances = (), readable: Iterable[str] = ()) -> Problem:
-    paths = tuple(os.path.abspath(os.path.expanduser(path)) for path in readable)
+    texts = (instances,) if isinstance(instances, str) else tuple(map(str, instances))
+    return Problem(Task(str(problem), texts, readable=readable_paths(readable)))
+
+
+def readable_paths(names: Iterable[str]) -> tuple[str, ...]:
+    paths = tuple(os.path.abspath(os.path.expanduser(name)) for name in names)
     if missing := [path for path in paths if not os.path.exists(path)]:
         raise UsageError(f"{missing[0]} is named as readable, but does not exist")
-    texts = (instances,) if isinstance(instances, str) else tuple(map(str, instances))
-    return Problem(Task(str(problem), texts, readable=paths))
+    return paths
 
 
 def open_pool(problem: Problem, settings: ScoringSettings, client: Any = None) -> Pool:

@@ -1,6 +1,5 @@
 """`status`, `best` and `export`."""
 
-import contextlib
 import csv
 import dataclasses
 import json
@@ -11,8 +10,7 @@ import click
 
 from funsearch.cli import options
 from funsearch.cli.printing import echo_json, plain, scored
-from funsearch.cli.summaries import echo_summary
-from funsearch.errors import FunSearchError
+from funsearch.cli.summaries import echo_summary, figures_if_known
 from funsearch.records import Sample
 
 _FUTURE_IMPORT = re.compile(r"^from __future__ import .*\n", re.MULTILINE)
@@ -60,9 +58,7 @@ def best(
     if as_json:
         echo_json(samples if top else first)
         return
-    summary, figures = run.summary(), {}
-    with contextlib.suppress(FunSearchError):  # The program is worth printing even if its plugin is gone.
-        figures = run.figures() if summary.verified else {}
+    summary, figures = run.summary(), figures_if_known(run)
     # Worst first, so that the function that a run of the file leaves defined is the best.
     parts = []
     for rank, sample in reversed(list(enumerate(samples, start=1))):

@@ -9,7 +9,7 @@ import click
 from funsearch.cli import options
 from funsearch.cli.printing import echo_json, plain
 from funsearch.cli.progress import display
-from funsearch.cli.summaries import echo_summary
+from funsearch.cli.summaries import echo_summary, figures_if_known
 from funsearch.records import Summary
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _follow(search: Callable[[Any], "Run"], as_json: bool) -> None:
         return
     if summary.best_id is not None:
         click.echo(plain(finished.program(finished.best())))
-    echo_summary(summary, finished.figures())
+    echo_summary(summary, figures_if_known(finished))
     resume_it = f"funsearch resume {shlex.quote(summary.directory)}"
     limit = summary.stopped_by if summary.stopped_by != "time" else None
     click.echo(

@@ -1,9 +1,15 @@
 """A run's summary in words."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from funsearch.cli.printing import echo_table, number, plain, scored
+from funsearch.errors import FunSearchError
 from funsearch.records import Summary
+
+if TYPE_CHECKING:
+    from funsearch import Run
 
 _ENDINGS = {
     None: "nothing yet: it is running, or was killed",
@@ -44,6 +50,14 @@ def score_text(summary: Summary) -> str:
         return "none yet"
     seed = {} if summary.seed_score is None else {"seed": summary.seed_score}
     return scored(summary.best_score, summary.verified, seed, summary.references)
+
+
+def figures_if_known(run: "Run") -> dict[str, float | str]:
+    """A result is worth printing even if its plugin is gone."""
+    try:
+        return run.figures()
+    except FunSearchError:
+        return {}
 
 
 def echo_summary(summary: Summary, figures: dict[str, float | str]) -> None:
