@@ -106,11 +106,20 @@ def test_prompts_show_the_parents_worst_first_and_are_stored(tmp_path):
 
 
 def test_a_raw_model_is_led_to_add_a_term_to_the_best_parent(tmp_path):
-    run = search(tmp_path, lambda _: " el[1]\n    return score\n", chat=False, samples=40, workers=1, seed=0)
-    for each in list(run.samples())[1:]:
-        assert each.code.endswith(run.prompt(each.id).rpartition('"""')[2] + run.reply(each.id))
-    assert {each.code.count("score + 0.5 * el[1]") for each in run.samples()} >= {0, 1}
-    assert all(each.score for each in run.samples())
+    terms = (f"el[{k % 5}] * el[{k % 3}] % 3" for k in itertools.count())
+
+    def model(prompt):
+        return f"{next(terms)})\n    more" if prompt.endswith("(") else " 1.0\n    return score\n"
+
+    run = search(tmp_path, model, chat=False, samples=60, workers=1, seed=0, islands=1)
+    samples = {each.id: each for each in run.samples()}
+    assert all(each.score for each in samples.values())
+    extended = [each for each in samples.values() if (run.prompt(each.id) or "").endswith("(")]
+    assert 0 < len(extended) < 60
+    for each in extended:
+        (parent,) = each.parents
+        assert each.code.count("+ 0.5 * (") == samples[parent].code.count("+ 0.5 * (") + 1
+    assert max(each.code.count("+ 0.5 * (") for each in extended) > 1
 
 
 def test_a_prompt_can_be_replaced_and_printed(tmp_path):

@@ -79,6 +79,8 @@ class Request:
     max_tokens: int
     """The most tokens in each completion. Budgets hold only if the backend keeps to it."""
     seed: int = 0
+    stop: tuple[str, ...] = ()
+    """Text at which a raw completion may end early, which saves tokens."""
 
 
 @dataclass(frozen=True)

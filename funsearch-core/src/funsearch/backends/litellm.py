@@ -90,6 +90,7 @@ class _Client:
                 )
                 texts = [choice.message.content or "" for choice in answer.choices]
             else:
+                arguments.setdefault("stop", list(request.stop) or None)
                 answer = self._litellm.text_completion(prompt=request.prompt, **arguments)
                 texts = [choice.text or "" for choice in answer.choices]
         except Exception as error:  # litellm lets through whatever a strange answer makes it raise.

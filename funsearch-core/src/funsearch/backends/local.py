@@ -54,7 +54,9 @@ def _complete(server: Any, settings: ModelSettings, request: Request) -> Respons
             {**body, "messages": [{"role": "user", "content": request.prompt}]}
         )
     else:
-        answer = server.handle_completions({**body, "prompt": request.prompt, "stop": _FUNCTION_ENDS})
+        answer = server.handle_completions(
+            {**body, "prompt": request.prompt, "stop": [*request.stop, *_FUNCTION_ENDS]}
+        )
     if error := answer.get("error"):
         kind = PromptTooLong if error["type"] == "exceed_context_size_error" else ModelError
         raise kind(f"llama.cpp refused the request: {error['message']}")

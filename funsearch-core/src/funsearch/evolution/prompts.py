@@ -3,18 +3,20 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from string import Template
 
 from funsearch.errors import UsageError
-from funsearch.evolution.openings import opening
+from funsearch.evolution.openings import FRESH, Opening, another_term, returns_numbers
 from funsearch.plugins.problem import Problem
 from funsearch.program.loading import IMPORTS
 from funsearch.settings import Settings
 
 MAX_FAILURES = 3
 MAX_FAILURE_LENGTH = 140
+# A raw model starts afresh one turn in so many, and otherwise adds a term to the best parent.
+_TURNS_OF_A_NEW_START = 4
 
 # Whatever stays the same comes first, so that providers' prompt caches hit.
 CHAT_TEMPLATE = """\
@@ -60,8 +62,7 @@ class Parent:
 class Prompt:
     text: str
     parents: tuple[Parent, ...]
-    opening: str = ""
-    """The start of the function's body, with which `text` ends."""
+    opening: Opening = field(default_factory=Opening)
 
 
 class Prompts:
@@ -81,9 +82,18 @@ class Prompts:
         as_in_paper = self._settings.preset == "paper"
         if self._settings.template or (chat and not as_in_paper):
             return Prompt(self._from_template(parents, failures, turn), tuple(parents))
-        text = self._continuation(parents)
-        start = "" if as_in_paper else opening(parents[-1].code, self._problem.rules.header, turn)
-        return Prompt(_PAPER_CHAT.format(text) if chat else text + start, tuple(parents), start)
+        if as_in_paper or not returns_numbers(self._problem.rules.header):
+            text = self._continuation(parents)
+            return Prompt(_PAPER_CHAT.format(text) if chat else text, tuple(parents))
+        if turn % _TURNS_OF_A_NEW_START and (term := another_term(parents[-1].code, self._function)):
+            # Only the seed goes above it, so that the model has little to read that is not in its cache.
+            shown = [
+                self._preamble(),
+                self._versioned(self._problem.seed, 0),
+                self._versioned(term.before, 1),
+            ]
+            return Prompt("\n\n\n".join(shown), (parents[-1],), term)
+        return Prompt(self._continuation(parents) + FRESH.before, tuple(parents), FRESH)
 
     def ever_smaller(
         self, parents: Sequence[Parent], seed: Parent, *, chat: bool, failures: Sequence[str], turn: int
@@ -93,11 +103,15 @@ class Prompts:
         for parent in (*reversed(parents), seed):
             yield self.build([parent], chat=chat, turn=turn)
 
-    def _continuation(self, parents: Sequence[Parent]) -> str:
-        """The paper's prompt: a source file that ends with the next version's header."""
+    def _preamble(self) -> str:
         about = "\n\n".join(filter(None, [self._problem.skeleton.task.strip(), self._settings.instructions]))
         docstring = about.replace("\\", "\\\\").replace('"""', "'''")
-        parts = [f'"""{docstring}\n"""\n' + "\n".join(IMPORTS.values()), self._problem.skeleton.code.strip()]
+        imports = "\n".join(IMPORTS.values())
+        return f'"""{docstring}\n"""\n{imports}\n\n\n{self._problem.skeleton.code.strip()}'.strip()
+
+    def _continuation(self, parents: Sequence[Parent]) -> str:
+        """The paper's prompt: a source file that ends with the next version's header."""
+        parts = [self._preamble()]
         for version, parent in enumerate(parents):
             code = (
                 _with_docstring(parent.code, self._function, self._improves(version))
@@ -108,7 +122,7 @@ class Prompts:
         header = self._versioned(self._problem.rules.header, len(parents))
         # No line end follows: tokenizers join it to the next indentation, so one alone ends the function.
         parts.append(f"{header}\n    {self._improves(len(parents))}")
-        return "\n\n\n".join(filter(None, parts))
+        return "\n\n\n".join(parts)
 
     def _from_template(self, parents: Sequence[Parent], failures: Sequence[str], turn: int) -> str:
         labels = [each.label for each in self._problem.instances if each.label]

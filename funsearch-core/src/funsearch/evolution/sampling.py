@@ -22,7 +22,6 @@ from funsearch.evolution.context import Context
 from funsearch.evolution.intake import Intake
 from funsearch.evolution.islands import Islands, Member
 from funsearch.evolution.models import Model, choose
-from funsearch.evolution.openings import completed
 from funsearch.evolution.prompts import Parent, Prompt, Prompts
 from funsearch.evolution.redaction import Redactor
 from funsearch.program.replies import MAX_REPLY_LENGTH, Program, extract
@@ -141,7 +140,7 @@ class Sampler:
             self._seed,
             chat=model.backend.chat,
             failures=self._intake.recent_failures() if members else [],
-            turn=self._rng.randrange(6),
+            turn=self._rng.randrange(12),
         )
         for prompt in prompts:
             if len(prompt.text) <= model.longest_prompt:
@@ -156,7 +155,8 @@ class Sampler:
             "model", tuple(each.id for each in order.prompt.parents), order.island, order.model.name
         )
         number = self._store.add_request(lineage, order.prompt.text, grant.n, now, grant.cost, grant.tokens)
-        request = Request(order.prompt.text, grant.n, grant.max_tokens, self._rng.randrange(2**31))
+        stop = ("\n",) if order.prompt.opening.after else ()
+        request = Request(order.prompt.text, grant.n, grant.max_tokens, self._rng.randrange(2**31), stop)
         done = partial(
             self._ended, replace(order, count=grant.n), replace(lineage, request=number), grant, now
         )
@@ -205,7 +205,7 @@ class Sampler:
             program: Program | Rejected
             try:
                 program = extract(
-                    completed(order.prompt.opening, reply), self._rules, parents, chat=model.backend.chat
+                    order.prompt.opening.completed(reply), self._rules, parents, chat=model.backend.chat
                 )
             except Rejected as rejection:
                 program = rejection
