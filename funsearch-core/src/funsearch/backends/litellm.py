@@ -64,6 +64,14 @@ class _Client:
                 "openai/gpt-5 or ollama_chat/qwen3, or give --api-base"
             ) from None
         self.price = self._list_price(bare)
+        if self.price is None and settings.api_base:
+            # Or litellm spends a quarter of each call searching for a price. Ours stays unknown.
+            entry = {
+                "input_cost_per_token": 0,
+                "output_cost_per_token": 0,
+                "litellm_provider": self._provider,
+            }
+            litellm.register_model({model: entry | {"mode": "chat"}})
         if not self.chat and self._provider == "openai":
             model = f"text-completion-openai/{bare}"
         self._arguments = {

@@ -1,5 +1,6 @@
 """`run`, `resume` and `prompt`."""
 
+import gc
 import shlex
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -98,6 +99,8 @@ def _follow(search: Callable[[Any], "Run"], as_json: bool) -> None:
         with display() as show:
 
             def progress(summary: Summary) -> None:
+                if not latest:
+                    gc.freeze()  # All that is loaded by now stays, so the collector need not walk it again.
                 latest[:] = [summary]
                 show(summary)
 

@@ -4,7 +4,7 @@ import itertools
 import reprlib
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from numbers import Number
 from typing import Any
@@ -17,7 +17,7 @@ from funsearch.errors import Rejected, Status
 SOURCE_NAME = "__funsearch_source__"
 """The global under which a loaded program holds its own text."""
 
-_CHUNK = 1 << 12
+_CHUNK = 1 << 11
 _HIGH_HALF = 0xFFFFFFFF_00000000
 _PLAIN_NUMBERS = {float, int, bool, np.float64, np.int64, np.bool_}
 
@@ -82,14 +82,17 @@ def priorities(
     """`candidate(element, *arguments)` for each element, in order. Anything but a number rejects the program."""
     if isinstance(candidate, Compiled):
         return candidate.priorities(elements, arguments)
+    elements = elements if isinstance(elements, Sized) else list(elements)
     results = map(candidate, elements, *map(itertools.repeat, arguments))
-    chunks = [np.empty(0)]
-    while chunk := list(itertools.islice(results, _CHUNK)):
-        chunks.append(_floats(chunk))
-    # A StopIteration out of the candidate ends a `map` as if the elements had run out.
-    if isinstance(elements, Grid | Rows | range | list | tuple) and sum(map(len, chunks)) != len(elements):
-        raise Rejected(Status.EXCEPTION, "StopIteration")
-    return np.concatenate(chunks)
+    values = np.empty(len(elements))
+    for start in range(0, len(values), _CHUNK):
+        part = values[start : start + _CHUNK]
+        chunk = list(itertools.islice(results, len(part)))
+        # A StopIteration out of the candidate ends a `map` as if the elements had run out.
+        if len(chunk) < len(part):
+            raise Rejected(Status.EXCEPTION, "StopIteration")
+        part[:] = _floats(chunk)
+    return values
 
 
 def numbers(result: object, length: int) -> NDArray[Any]:
@@ -108,18 +111,23 @@ def numbers(result: object, length: int) -> NDArray[Any]:
 
 def descending(values: NDArray[np.float64]) -> NDArray[np.int64]:
     """Indices in the order that repeated `np.argmax` gives: NaN first, ties by index, `-inf` left out."""
-    # Integer keys that rise as the values fall. Adding zero makes -0.0 equal to 0.0.
-    bits = (values + 0.0).view(np.int64)
-    keys = (bits ^ (~bits >> 63 & 2**63 - 1)).view(np.uint64)
+    # In place where possible: on millions of values, fresh memory costs more than the arithmetic.
+    keys = (values + 0.0).view(np.uint64)  # Adding zero makes -0.0 equal to 0.0.
+    # Short fractions and small integers differ in their high halves alone.
+    has_low_halves = np.bitwise_or.reduce(keys) & 0xFFFFFFFF
+    # Now integers that rise as the values fall.
+    np.bitwise_xor(keys, np.uint64(2**63 - 1), out=keys, where=values >= 0)
     keys[np.isnan(values)] = 0
     # NumPy's unstable integer sort is vectorised, and many times faster than a stable argsort. With
     # the position in the low half of each word, two passes of it make a stable radix sort.
-    positions = np.arange(len(values), dtype=np.uint64)
-    if np.bitwise_or.reduce(bits) & 0xFFFFFFFF:
-        by_low_half = _sorted_positions(keys << 32, positions)
-        order = by_low_half[_sorted_positions(keys[by_low_half] & _HIGH_HALF, positions)]
-    else:  # Short fractions and small integers differ in their high halves alone.
-        order = _sorted_positions(keys & _HIGH_HALF, positions)
+    positions = np.arange(len(values), dtype=np.uint32)
+    by_low_half = _sorted_positions(keys << 32, positions) if has_low_halves else None
+    keys &= _HIGH_HALF
+    if by_low_half is None:
+        order = _sorted_positions(keys, positions)
+    else:
+        places = _sorted_positions(keys[by_low_half], positions)
+        order = by_low_half.take(places, out=keys.view(np.int64), mode="clip")
     return order[: np.count_nonzero(values != -np.inf)]
 
 
@@ -128,7 +136,7 @@ def rank(candidate: Callable[..., Any], elements: Iterable[Any], *arguments: Any
     return descending(priorities(candidate, elements, *arguments))
 
 
-def _sorted_positions(words: NDArray[Any], positions: NDArray[np.uint64]) -> NDArray[np.int64]:
+def _sorted_positions(words: NDArray[Any], positions: NDArray[np.uint32]) -> NDArray[np.int64]:
     words |= positions
     words.sort()
     words &= 0xFFFFFFFF

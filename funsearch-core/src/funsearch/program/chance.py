@@ -36,8 +36,6 @@ def take_over() -> None:
     _in_worker = True
     for stand_in in _STAND_INS:
         setattr(*stand_in)
-    # Only in children: the server's own temporary files, such as numba's, need names that differ.
-    os.register_at_fork(after_in_child=_replace_system_entropy)
 
 
 @contextmanager
@@ -70,5 +68,6 @@ def _reseed(seed: int) -> None:
     np.random.seed(seed)
 
 
-def _replace_system_entropy() -> None:
+def replace_system_entropy() -> None:
+    """Only for children: the server's own temporary files, such as numba's, need names that differ."""
     vars(os)["urandom"] = vars(random)["_urandom"] = _entropy.randbytes

@@ -1,5 +1,6 @@
 """What keeps a child in: Landlock for files, a seccomp allowlist for everything else, and resource limits."""
 
+import contextlib
 import ctypes
 import errno
 import os
@@ -128,6 +129,9 @@ def _system_call_filter() -> bytes:
     import pyseccomp as seccomp
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
+    # A tree instead of a list, which the kernel takes in faster. Older versions of libseccomp have none.
+    with contextlib.suppress(OSError):
+        rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)
 
     def allow(name: str, *conditions: object) -> None:
         # Older versions of libseccomp don't know the newest calls.

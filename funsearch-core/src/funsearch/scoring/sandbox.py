@@ -13,8 +13,10 @@ from typing import Any, NoReturn
 
 from funsearch import wire
 from funsearch.errors import Rejected, Status
+from funsearch.program import chance
 from funsearch.program.loading import FILENAME
 from funsearch.records import Limits
+from funsearch.scoring import forking
 from funsearch.scoring.confinement import Confinement, address_space, die_with_parent
 
 MAX_MESSAGE_BYTES = 64 * 2**20
@@ -125,7 +127,7 @@ class Sandbox:
         self.reap()
         size, server = address_space(), os.getpid()
         (messages, their_messages), (output, their_output) = os.pipe(), os.pipe()
-        pid = os.fork()
+        pid = forking.fork()
         if pid == 0:
             try:
                 os.close(messages)
@@ -155,6 +157,7 @@ class Sandbox:
         die_with_parent()
         if os.getppid() != server:
             os._exit(1)
+        chance.replace_system_entropy()
         os.dup2(output, 1)
         os.dup2(output, 2)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

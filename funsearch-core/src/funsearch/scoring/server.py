@@ -4,7 +4,6 @@ It reads a task from its standard input, then one job at a time, and answers eac
 """
 
 import contextlib
-import gc
 import os
 import pkgutil
 import signal
@@ -19,6 +18,7 @@ from funsearch import wire
 from funsearch.errors import FunSearchError, Rejected
 from funsearch.plugins.problem import Problem
 from funsearch.records import Limits, Task
+from funsearch.scoring import forking
 from funsearch.scoring.confinement import CannotConfine, die_with_parent
 from funsearch.scoring.jobs import Bench
 from funsearch.scoring.sandbox import Sandbox
@@ -58,9 +58,7 @@ def _prepare(task: Task, limits: Limits, requests: BinaryIO) -> Bench:
     for name in [name for name in os.environ if not name.endswith("_THREADS")]:
         del os.environ[name]
     sandbox = Sandbox(limits, problem.readable, hang_up=requests.fileno())
-    # Collecting garbage in a child would touch, and so copy, every page of the server.
-    gc.collect()
-    gc.freeze()
+    forking.prepare()
     try:
         with sandbox.child(lambda send: send(True)) as child:
             child.receive(time.monotonic() + 60)
