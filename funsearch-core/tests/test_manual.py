@@ -1,0 +1,75 @@
+"""The examples in the manual's general pages, run as they stand."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+from funsearch.api.configuration import configure
+from funsearch.errors import Status
+from testbed import ROOT, cli
+from testbed.mock_model import MockModel, capset_program
+
+DOCS = ROOT.parent / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
+def test_getting_started(tmp_path):
+    script = "".join(blocks("index.md", "sh"))
+    path = f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
+    with MockModel() as server:  # The local model has a test of its own.
+        script = script.replace("--out first", f"--out first {shlex.join(server.options)}")
+        subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
+    assert len(server.sent) == 40
+    assert (tmp_path / "first/report.html").exists()
+
+
+def test_the_python_example(tmp_path):
+    (example,) = blocks("python.md", "python")
+    done = subprocess.run([sys.executable, "-c", example], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Summary(" in done.stdout
+
+
+def test_the_settings_example(tmp_path):
+    (tmp_path / "c.toml").write_text(*blocks("settings.md", "toml"))
+    settings, _ = configure({}, tmp_path / "c.toml", None, {})
+    assert [(each.name, each.concurrency) for each in settings.models] == [
+        ("openai/gpt-5-mini", None),
+        ("coder", 32),
+    ]
+    assert settings.timeout == 10
+
+
+def test_the_backend_example_as_an_installed_plugin(tmp_path):
+    (tmp_path / "funsearch_command.py").write_text(*blocks("backends.md", "python"))
+    (tmp_path / "pyproject.toml").write_text(*blocks("backends.md", "toml"))
+    install = [
+        "pip",
+        "install",
+        "-q",
+        "--no-deps",
+        "--python",
+        sys.executable,
+        "--target",
+        tmp_path / "site",
+        tmp_path,
+    ]
+    subprocess.run([sys.executable, "-m", "uv", *install], check=True)
+    (tmp_path / "reply.txt").write_text(capset_program(1))
+    here = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
+    assert "funsearch-command" in cli("list-backends", **here).stdout
+    done = cli(
+        "run", "capset", "-i", "n=4", "--model", "command:cat reply.txt", "--samples", 5, "--json", **here
+    )
+    assert json.loads(done.stdout)["outcomes"] == {"ok": 1, "duplicate": 4}
+
+
+def test_every_status_is_explained():
+    page = (DOCS / "search.md").read_text()
+    assert [status for status in Status if f"`{status}`" not in page] == []

@@ -1,0 +1,22 @@
+site_name: FunSearch
+theme: readthedocs
+hooks: [docs/settings_tables.py]
+exclude_docs: "*.py\n__pycache__/"
+markdown_extensions: [tables, mkdocs-click]
+nav:
+  - Getting started: index.md
+  - Choosing a model: models.md
+  - How the search works: search.md
+  - Tuning constants: tuning.md
+  - Reports: reports.md
+  - Many machines: cluster.md
+  - Writing a problem: problems.md
+  - DeepMind-style specs: specs.md
+  - Writing a backend: backends.md
+  - Python API: python.md
+  - The sandbox: sandbox.md
+  - Commands: commands.md
+  - Settings: settings.md
+  - The run store: store.md
+  - Benchmarks: benchmarks.md
+  - Architecture: architecture.md
