@@ -117,3 +117,10 @@ def test_floats_can_be_summed_as_python_3_12_does(monkeypatch):
 
     monkeypatch.setattr(sequences, "_COMPENSATES", True)
     assert sequences.total(types.List(types.float64))([1e16, 1.0, -1e16, 0.1]) == 1.1
+
+
+def test_an_update_of_overlapping_slices_is_as_in_numpy():
+    template, candidate = compiled("def priority(item, a):\n    a[1:] -= a[:-1]\n    return a")
+    assert candidate.load(template.start)(0, np.array([1, 3, 6])).tolist() == [1, 2, 3]
+    with pytest.raises(ValueError):
+        candidate.load((2, -1))(0, np.arange(5))

@@ -123,7 +123,15 @@ def test_a_program_that_cannot_gain_is_given_up(capset, body):
     ],
 )
 def test_variants_that_hang_crash_or_print_cost_little(guess, trouble):
-    source = f"import collections, ctypes, os\ndef guess(x):\n    k = [x, x][True] * 2 | False\n    if k == len('four'):\n        {trouble}\n    return k\n"
+    source = f"""
+import collections, ctypes, os
+
+def guess(x):
+    k = x * 2 | False
+    if k == len('four'):
+        {trouble}
+    return k
+"""
     tuned = tuned_until(guess, source, lambda each: each.score == 0)
     assert tuned.score == 0
 

@@ -121,7 +121,9 @@ class Screening:
             claimed, values = self._unchecked.pop()
             score = self._plain_score(values, claimed)
             self._checks += 1
-            self._disagreements += score != claimed
+            if score != claimed:
+                self._disagreements += 1
+                self._search.retract(claimed)
             if score > self._best[0]:
                 self._best, self._last_gain = (score, values), self._variants
                 self._report()

@@ -1,7 +1,7 @@
-"""The search over a program's constants: a (1+1) evolution strategy with restarts.
+"""The search over a program's constants: a small evolution strategy with restarts.
 
-Scores are flat almost everywhere, so there is no gradient to follow. The walk therefore accepts equal
-scores, which lets it cross plateaus, and draws its steps from several orders of magnitude.
+Scores are flat almost everywhere, so there is no gradient to follow. The population holds one variant for
+each of the best scores, which keeps it varied. A newcomer replaces its equal, and so crosses plateaus.
 """
 
 import math
@@ -13,6 +13,8 @@ from funsearch.tuning.constants import LARGEST, SMALLEST, Constant, Kind, Values
 FAILED = -math.inf
 """The score of a variant that raised, ran too long or built an invalid solution."""
 _DIGITS = 3
+_POPULATION = 30
+_CROSSING_RATE = 0.2
 _MAX_REMEMBERED = 200_000
 _TRIES_FOR_A_NEW_VARIANT = 300
 
@@ -23,24 +25,26 @@ class Search:
     def __init__(self, constants: Sequence[Constant], start: Values, score: float, seed: int) -> None:
         self._constants = constants
         self._random = random.Random(seed)
-        self._start = start
-        self._best = self._current = (score, start)
+        self._start = {score: start}
+        self._population = dict(self._start)
         self._seen = {hash(repr(start))}
+        self._parent_score = score
         self._changed: list[int] = []
-        # How often changing each constant has lately done something other than fail or leave the score alone.
+        # How much changing each constant has lately achieved.
         self._promise = [1.0] * len(constants)
-        self._since_gain = self._walked = 0
+        self._age = self._last_gain = 0
 
     def ask(self) -> Values | None:
         """Values that have not been tried, or None if there seem to be none left."""
-        if self._since_gain > max(100 + 15 * len(self._constants), self._walked // 2):
-            self._restart()
+        if self._age > 2 * self._last_gain + 500 + 30 * len(self._constants):
+            self._population = dict(self._start)
+            self._age = self._last_gain = 0
         if len(self._seen) > _MAX_REMEMBERED:
             self._seen.clear()
-        values = self._current[1]
+        values: Values = ()
         for attempt in range(_TRIES_FOR_A_NEW_VARIANT):
             # Once the neighbours are used up, wander further.
-            values = self._mutate(self._current[1] if attempt % 20 < 10 else values)
+            values = self._mutate(self._parent() if attempt % 20 < 10 else values)
             # Python gives -1 and -2 the same hash, but not their text.
             if (key := hash(repr(values))) not in self._seen:
                 self._seen.add(key)
@@ -48,26 +52,31 @@ class Search:
         return None
 
     def tell(self, values: Values, score: float) -> None:
-        current = self._current[0]
-        if current != FAILED:
-            reward = 0.0 if score == FAILED else 0.3 if score == current else 3.0 if score > current else 0.5
-            for index in self._changed:
-                self._promise[index] += (reward + 0.05 - self._promise[index]) * 0.2 / len(self._changed)
-        self._walked += 1
-        self._since_gain = 0 if score > current else self._since_gain + 1
-        if score >= current and score != FAILED:
-            self._current = (score, values)
-            if score >= self._best[0]:
-                self._best = self._current
-        elif current == FAILED and self._since_gain > 5:
-            self._restart()
+        parent = self._parent_score
+        reward = 0.05 if score == FAILED else 0.35 if score == parent else 3.0 if score > parent else 0.55
+        for index in self._changed:
+            self._promise[index] += (reward - self._promise[index]) * 0.2 / len(self._changed)
+        self._age += 1
+        if score > max(self._population):
+            self._last_gain = self._age
+        if score != FAILED:
+            self._population[score] = values
+        if len(self._population) > _POPULATION:
+            del self._population[min(self._population)]
 
-    def _restart(self) -> None:
-        values = self._best[1] if self._random.random() < 0.6 else self._start
-        for _ in range(self._random.randint(1, 1 + len(values) // 3)):
-            values = self._mutate(values)
-        self._current = (FAILED, values)
-        self._since_gain = self._walked = 0
+    def retract(self, score: float) -> None:
+        """Drop the variant with this score, which has turned out to be false."""
+        self._population.pop(score, None)
+        self._population = self._population or dict(self._start)
+
+    def _parent(self) -> Values:
+        ranked = sorted(self._population, reverse=True)
+        # Cubing favours the best.
+        self._parent_score, other = (ranked[int(len(ranked) * self._random.random() ** 3)] for _ in range(2))
+        values = self._population[self._parent_score]
+        if self._random.random() < _CROSSING_RATE:
+            return tuple(map(self._random.choice, zip(values, self._population[other], strict=True)))
+        return values
 
     def _mutate(self, values: Values) -> Values:
         count = 1
@@ -89,7 +98,8 @@ class Search:
         elif draw < 0.09:
             new = 0.0
         elif draw < 0.25 or not value:
-            new = value + usual * gauss
+            # A Cauchy step, whose rare long jumps can leave a wide plateau.
+            new = value + usual * math.tan(math.pi * self._random.random())
         else:
             new = value * math.exp(gauss * 10 ** self._random.uniform(-1.3, 0.3))
         if isinstance(constant.value, int) and self._random.random() < 0.3:

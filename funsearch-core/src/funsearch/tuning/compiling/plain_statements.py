@@ -48,6 +48,14 @@ class PlainStatements(ast.NodeTransformer):
                 return _unpacked_slice(targets, name, part)
         return node
 
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        match node.target:
+            # In place, numba neither compares the two lengths nor minds an overlap.
+            case ast.Subscript(slice=ast.Slice()):
+                part = ast.unparse(node.target)
+                return statements(f"{part} = A", A=ast.BinOp(expression(part), node.op, node.value))
+        return node
+
     def visit_Expr(self, node: ast.Expr) -> Any:
         match node.value:
             case ast.Constant() | ast.Call(func=ast.Name(id="print")):

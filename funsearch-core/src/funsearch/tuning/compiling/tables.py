@@ -50,7 +50,7 @@ def _iterate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 def counted(items: Any) -> Any:
     """`Counter(items)`."""
     keys: list[Any] = []
-    counts = []
+    counts: list[int] = []
     for item in items:
         for at in range(len(keys)):
             if keys[at] == item:
