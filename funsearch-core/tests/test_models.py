@@ -101,7 +101,7 @@ def test_a_faulty_server_loses_nothing(tmp_path):
 
 def test_a_lasting_outage_stops_the_run_resumable(tmp_path):
     with MockModel(intercept=lambda number, _: error(503, "Down") if number else None) as server:
-        with pytest.raises(ModelError, match=r"unavailable for 1 s.*funsearch resume"):
+        with pytest.raises(ModelError, match=r"stays unavailable.*funsearch resume"):
             search(tmp_path, server, samples=20, outage=1)
         assert funsearch.open_run(tmp_path).summary().outcomes == {"ok": 4}
         server.intercept = None
@@ -123,6 +123,39 @@ def test_requests_overlap_however_few_the_workers(tmp_path):
         search(tmp_path, server, samples=4 + 4 * 12, concurrency=12)
     assert server.most_in_flight == 12
     assert server.times[1] - server.times[0] >= 1
+
+
+def test_a_wait_that_the_server_asks_for_is_no_outage(tmp_path):
+    limited = error(429, "Slow down", **{"Retry-After": "1.5"})
+    with MockModel(intercept=lambda number, _: limited if number == 1 else None) as server:
+        assert search(tmp_path, server, samples=8, outage=0.5).samples == 8
+
+
+def test_a_reply_that_hits_its_token_limit_is_cut_off(tmp_path):
+    texts = [None, "def priority(el, n):\n    x = 1", capset_program(0) + "It works bec"]
+    choices = [{"index": 0, "finish_reason": "length", "message": {"content": text}} for text in texts]
+    with MockModel(intercept=lambda *_: Raw(200, json.dumps({"choices": choices}))) as server:
+        assert search(tmp_path, server, samples=3).outcomes == {"cut_off": 2, "ok": 1}
+
+
+def test_a_lost_first_request_leaves_most_of_the_cap(tmp_path):
+    with MockModel(intercept=lambda number, _: None if number else Raw()) as server:
+        search(tmp_path, server, max_cost=0.05, **PRICES)
+    assert 0.04 <= billed(server) <= 0.05
+
+
+def test_nothing_gets_round_the_cap():
+    with pytest.raises(UsageError, match="several models"):
+        configure({}, None, ["gpt-4o", "mine"], {"input_price": 0, "output_price": 0})
+    with pytest.raises(UsageError, match="max_completion_tokens"):
+        configure({}, None, "gpt-5", {"options": {"max_completion_tokens": 30_000}})
+
+
+def test_the_config_files_address_serves_a_model_named_later(tmp_path):
+    (tmp_path / "c.toml").write_text(
+        "api_base = 'http://localhost:1/v1'\n[[models]]\nname = 'a'\n[[models]]\nname = 'b'"
+    )
+    assert configure({}, tmp_path / "c.toml", "c", {})[0].models[0].api_base == "http://localhost:1/v1"
 
 
 def test_raw_completion(tmp_path):

@@ -94,10 +94,24 @@ def test_sample_replies_score_as_listed(tmp_path, chat):
         "def priority_v1(el, n):\n    return priority_v1.k\npriority_v1.k = 8\n",
         "    def priority(x):\n        return 8\n\n    return priority(0)\n",
         "def priority_v1(el: Tuple[int, ...], n: int) -> Optional[float]:\n    return 8\n",
+        "A = 1; B = " + "+".join(["1"] * 600) + "\ndef priority(el, n):\n    return B - 591 - A\n",
+        "A = 'é'; B = 0x" + "f" * 4000 + "\ndef priority(el, n):\n    return B % 2 + 7\n",
+        "T = {}\ndef fill():\n    T[0] = 8\nfill()\ndef priority(el, n):\n    return T[0]\n",
+        "def fill():\n    global T\n    T = 8\nfill()\ndef priority(el, n):\n    return T\n",
+        "try:\n    from math import floor\nexcept ImportError:\n    print('no')\n"
+        "def priority(el, n):\n    return floor(8.5)\n",
+        "W = 8\ndef priority(el, n):\n    return W\n# Example\nW = 0\nprint(priority((), 0))\n",
+        "def priority_v0(el, n):\n    return 0\n" + FUNCTION.replace("priority_v1", "improved_priority"),
+        "def half_priority(x):\n    return x // 2\ndef priority_v0(el, n):\n    return half_priority(16)\n",
+        f"```python\n{FUNCTION}```\nThe change:\n```python\ndef priority_v1(el, n):\n    ...\n    return n\n```",
+        f"```python\n{FUNCTION}```\ndef priority_v1(el, n): returns a weight (see above",
+        FUNCTION.replace("    ", "\xa0" * 4),
+        FUNCTION.rstrip() + "<|im_end|>",
         "class Box:\n    size = 8\n\ndef priority_v1(el, n):\n    return Box.size\n",
         "import functools\n@functools.cache\ndef priority_v1(el, n): return 8\n",
         "def priority_v1(el, n):\n    random = 8  # np.random is not used\n    return random\n",
     ],
+    ids=lambda reply: reply[:60],
 )
 def test_takes_the_program_out(reply):
     assert value(reply) == 8
@@ -106,6 +120,11 @@ def test_takes_the_program_out(reply):
 def test_helpers_of_the_parents_come_along():
     parent = "from math import floor\n\ndef half(x):\n    return floor(x / 2)\n\ndef priority(el, n):\n    return 0\n"
     assert value("def priority_v1(el, n):\n    return half(17)\n", [parent]) == 8
+
+
+def test_a_borrowed_helper_sees_the_replys_constants():
+    parent = "W = 2\n\ndef h():\n    return W\n\ndef priority(el, n):\n    return h()\n"
+    assert value("W = 8\ndef h(): ...  # unchanged\ndef priority_v1(el, n):\n    return h()\n", [parent]) == 8
 
 
 def test_comments_and_layout_are_kept():

@@ -204,6 +204,18 @@ def test_a_failing_start_file_shows_its_traceback_before_any_model_call(tmp_path
     assert not (tmp_path / "run").exists()
 
 
+def test_start_files_and_other_files_survive_an_early_interrupt(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "run.sqlite.2027-01-01").write_text("a backup")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("funsearch.api.searching.connect", interrupt)
+        search(tmp_path, None, "n=6", start=CANDIDATES / "capset/03.py")
+    assert funsearch.resume(tmp_path, model=scripted(), samples=0).best().score == 80
+    assert (tmp_path / "run.sqlite.2027-01-01").exists()
+
+
 def test_tuner_results_join_the_run_with_their_lineage(tmp_path):
     def stop_once_tuned(summary):
         if summary.tuned and summary.outcomes.keys() == {"ok"} and summary.best_score > 74:

@@ -1,6 +1,6 @@
 """Plain, frozen data that passes between the layers, and to and from plugins."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -92,6 +92,8 @@ class Response:
     output_tokens: int | None = None
     cost: float | None = None
     """In USD. If None, it is worked out from the tokens and the price."""
+    cut_off: Collection[int] = ()
+    """The positions in `texts` of completions that ran into `max_tokens`."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from funsearch.records import Limits
 LOCAL_MODEL = "local"
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _BYTES = {"": 1, "b": 1} | {p + s: 1024 ** (i + 1) for i, p in enumerate("kmgt") for s in ("", "b", "ib")}
+_OUTPUT_LIMIT = re.compile(r"max_?\w*tokens|n(um)?_predict|best_of|n", re.IGNORECASE)
 _SECRET_NAME = re.compile(
     r"key|secret|password|credential|authorization|(?<![a-z])token(?!s|_)", re.IGNORECASE
 )
@@ -109,6 +110,8 @@ class ModelSettings(_Table):
         for key, value in options.items():
             if isinstance(value, dict):
                 cls._no_secrets(value)
+            elif _OUTPUT_LIMIT.fullmatch(key):
+                raise ValueError(f"{key} would get round the budget; use max_tokens or samples_per_prompt")
             elif _SECRET_NAME.search(key):
                 raise ValueError(f"options are stored with the run, so give {key} in an environment variable")
         return options

@@ -30,13 +30,14 @@ def configure(
     # Checked apart, so that a mistake in the file is blamed on the file.
     Settings.of(from_file, f"{config}: ")
     ModelSettings.of({"name": "any", **shared}, f"{config}: ")
+    defaults: dict[str, Any] = {}
     if "models" in from_file:
         from_file["models"] = [{**shared, **table} for table in from_file["models"]]
-        shared = {}
+        defaults, shared = shared, {}
     values = {**stored, **from_file, **{key: value for key, value in given.items() if key not in _MODEL_KEYS}}
     shared |= {key: value for key, value in given.items() if key in _MODEL_KEYS}
     functions: dict[str, ModelFunction] = {}
-    values["models"] = model_tables(model, values.get("models", ()), shared, functions)
+    values["models"] = model_tables(model, values.get("models", ()), defaults, shared, functions)
     for table in values["models"]:
         if str(table.get("name")).lower().endswith(".gguf") and Path(table["name"]).is_file():
             table["name"] = str(Path(table["name"]).resolve())  # So that a resume finds it from anywhere.

@@ -26,20 +26,22 @@ Models = ModelChoice | Iterable[ModelChoice]
 def model_tables(
     choice: Models | None,
     known: Sequence[Mapping[str, Any]],
+    defaults: Mapping[str, Any],
     shared: Mapping[str, Any],
     functions: dict[str, ModelFunction],
 ) -> list[dict[str, Any]]:
     """The settings of the chosen models, or of the `known` ones if none is chosen.
 
-    A chosen name keeps the settings known for it, and `shared` applies to all. `functions` gains the
-    models that are plain functions.
+    A chosen name keeps the settings known for it, over `defaults`, and `shared` applies to all.
+    `functions` gains the models that are plain functions.
     """
     if choice is None or choice == ():
         if not known and "api_base" in shared:
             raise UsageError("--api-base needs the name of a model on that server; add --model NAME")
         chosen: Iterable[ModelChoice] = known or [{"name": LOCAL_MODEL}]
     else:
-        chosen = [choice] if isinstance(choice, str | ModelSettings | Mapping) or callable(choice) else choice
+        is_one = isinstance(choice, str | ModelSettings | Mapping) or not isinstance(choice, Iterable)
+        chosen = [choice] if is_one else choice  # type: ignore[assignment, list-item]
     tables: list[dict[str, Any]] = []
     for each in chosen:
         if isinstance(each, ModelSettings):
@@ -50,10 +52,14 @@ def model_tables(
                 table["name"] += "'"
             functions[table["name"]] = each
         else:
-            table = {"name": each} if isinstance(each, str) else dict(each)
+            table = dict(each) if isinstance(each, Mapping) else {"name": each}
         name = str(table.get("name"))
-        applies = {key: value for key, value in shared.items() if key != "api_base" or name != LOCAL_MODEL}
-        tables.append({**_inherited(name, known), **table, **applies})
+        table = {**defaults, **_inherited(name, known), **table, **shared}
+        tables.append(table | {"api_base": None} if name == LOCAL_MODEL else table)
+    if len(tables) > 1 and shared.keys() & {"input_price", "output_price"}:
+        raise UsageError(
+            "one price cannot serve several models; give each its own in a [[models]] table of --config"
+        )
     return tables
 
 
@@ -96,7 +102,7 @@ def connect(settings: Settings, functions: Mapping[str, ModelFunction]) -> list[
         if settings.max_cost is not None and backend.price is None:
             raise UsageError(
                 f"the price of {each.name} is not known, so --max-cost cannot hold; give it in USD for a "
-                "million tokens with --input-price and --output-price"
+                "million tokens with --input-price and --output-price, or in its [[models]] table"
             )
         models.append(Model(each.name, backend, each.requests_per_minute))
     return models

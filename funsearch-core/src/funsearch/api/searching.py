@@ -12,7 +12,7 @@ from typing import Any
 
 from funsearch.api.checking import MAX_PROGRAM_FILE_BYTES, figures_of
 from funsearch.api.configuration import configure, to_store, with_default_limit
-from funsearch.api.models import ModelFunction, Models, connect
+from funsearch.api.models import ModelFunction, Models, connect, is_free
 from funsearch.api.reading import Run
 from funsearch.api.workers import Instances, open_pool, open_problem, readable_paths
 from funsearch.errors import FunSearchError, ModelError, Rejected
@@ -58,7 +58,10 @@ def search(
     Prompts(loaded, chosen)  # Refuses a bad template before anything is stored.
     starts = _read_starts(loaded, start)
     directory = Path(out).expanduser() if out is not None else _new_directory(loaded.name)
-    store = Writer.create(directory, loaded.task, {"settings": to_store(chosen), **_facts_of(loaded)})
+    sources = {name: program.source for name, program in starts.items()}
+    store = Writer.create(
+        directory, loaded.task, {"settings": to_store(chosen), "starts": sources, **_facts_of(loaded)}
+    )
     try:
         log.info("The run is stored in %s.", directory)
         _search(loaded, chosen, functions, store, starts, progress, client)
@@ -98,7 +101,10 @@ def resume(
         store.set_task(loaded.task)
         # Committed with the first step of the search, so a resume that cannot start changes nothing.
         store.set_facts(settings=to_store(chosen), **_facts_of(loaded))
-        _search(loaded, chosen, functions, store, {}, progress, client)
+        # A run that was stopped before its first step has yet to store its seeds as samples.
+        sources = store.fact("starts") if store.fact("seed_id") is None else {}
+        starts = {name: from_file(source, loaded.rules) for name, source in sources.items()}
+        _search(loaded, chosen, functions, store, starts, progress, client)
     return Run(directory)
 
 
@@ -106,13 +112,15 @@ def first_prompt(
     problem: str | Path,
     instances: Instances = (),
     *,
-    chat: bool = True,
+    model: Models | None = None,
     config: str | Path | None = None,
     **settings: Any,
 ) -> str:
     """The prompt that a search would begin with. No model is called and no program runs."""
-    chosen, _ = configure({}, config, None, settings)
+    chosen, _ = configure({}, config, model, settings)
     loaded = open_problem(problem, instances, chosen.readable)
+    first = chosen.models[0]
+    chat = not is_free(first.name) if first.chat is None else first.chat
     return Prompts(loaded, chosen).build([Parent(0, loaded.seed, None)], chat=chat).text
 
 

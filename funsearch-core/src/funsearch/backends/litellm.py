@@ -105,12 +105,13 @@ class _Client:
             failure = self._diagnose(error, n)
             raise failure from None
         self._has_answered = True
+        cut_off = [at for at, choice in enumerate(answer.choices) if choice.finish_reason == "length"]
         usage = getattr(answer, "usage", None)
         if not usage or not usage.prompt_tokens:  # litellm fills in zeros for a server that counts nothing.
-            return Response(texts)
+            return Response(texts, cut_off=cut_off)
         # litellm's figure knows of cached prompts, but it is zero for a model of unknown price.
         cost = answer._hidden_params.get("response_cost") if self.price else None
-        return Response(texts, usage.prompt_tokens, usage.completion_tokens, cost or None)
+        return Response(texts, usage.prompt_tokens, usage.completion_tokens, cost or None, cut_off)
 
     def _key(self) -> str | None:
         if variable := self._settings.api_key_env:

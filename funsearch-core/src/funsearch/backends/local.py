@@ -63,7 +63,8 @@ def _complete(server: Any, settings: ModelSettings, request: Request) -> Respons
     choices = answer["choices"]
     texts = [(choice["message"]["content"] if settings.chat else choice["text"]) or "" for choice in choices]
     output_tokens = sum(len((choice.get("logprobs") or {}).get("content", ())) for choice in choices)
-    return Response(texts, answer["usage"]["prompt_tokens"], output_tokens)
+    cut_off = [at for at, choice in enumerate(choices) if choice["finish_reason"] == "length"]
+    return Response(texts, answer["usage"]["prompt_tokens"], output_tokens, cut_off=cut_off)
 
 
 @cache

@@ -85,6 +85,7 @@ def resume(directory: str, as_json: bool, **settings: Any) -> None:
 @click.command()
 @options.problem
 @options.instances
+@click.option("--model", metavar="NAME", help="The model that it is for.  [default: local]")
 @_method
 def prompt(problem: str, instances: tuple[str, ...], **settings: Any) -> None:
     """Print a search's first prompt, without calling a model."""

@@ -11,6 +11,8 @@ SHARE_IN_FLIGHT = 0.05
 # No tokenizer makes more than a token of a byte. This many more cover a chat template's own words.
 TEMPLATE_TOKENS = 64
 _FEWEST_TOKENS = 32
+# Under a tight cap, the tokens allowed before any completion has shown what it needs.
+_FIRST_GUESS = 256
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,10 @@ class Budget:
             (_affordable(each.cap * (1 - 1e-9) - each.charged, *rate), each.setting) for each, *rate in rates
         )
         if n * max_tokens > min(comfortable, possible):
-            if longest:
-                max_tokens = int(min(max_tokens, max(3 * longest, min(comfortable, possible) // n)))
+            needed = 3 * longest or _FIRST_GUESS
+            max_tokens = int(
+                min(max_tokens, max(needed, min(comfortable, possible) // (n if longest else 1)))
+            )
             n = int(min(n, max(1, min(comfortable, possible) // max_tokens)))
         self.exhausted = None
         if n * max_tokens > possible:

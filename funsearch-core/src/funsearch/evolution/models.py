@@ -26,6 +26,7 @@ class Model:
     failures: int = 0
     """Failed attempts in a row."""
     failing_since: float | None = None
+    last_failure: float = 0.0
     last_error: str = ""
     longest_prompt: float = math.inf
     """Prompts of more characters than this are taken to be too long for it."""
@@ -51,7 +52,7 @@ class Model:
         self.answered, self.failures, self.failing_since = True, 0, None
 
     def failed(self, error: ModelUnavailable, sent_at: float, now: float, jitter: float) -> None:
-        self.last_error = str(error)
+        self.last_error, self.last_failure = str(error), now
         self.failing_since = self.failing_since or now
         self._not_before = max(self._not_before, now + (error.retry_after or 0))
         # Requests that were in flight together fail together, and count as one attempt.

@@ -16,6 +16,7 @@ from funsearch.errors import (
     PluginError,
     PromptTooLong,
     Rejected,
+    Status,
 )
 from funsearch.evolution.budget import Budget, Grant, charge_for
 from funsearch.evolution.context import Context
@@ -199,7 +200,7 @@ class Sampler:
         model.succeeded()
         model.longest_completion = max(model.longest_completion, (response.output_tokens or 0) // len(texts))
         parents = [parent.code for parent in order.prompt.parents]
-        for text in texts:
+        for at, text in enumerate(texts):
             # One character over the limit is kept, so that the reply is known to be too long.
             reply = self._redact(text[: MAX_REPLY_LENGTH + 1])
             program: Program | Rejected
@@ -209,6 +210,8 @@ class Sampler:
                 )
             except Rejected as rejection:
                 program = rejection
+            if at in response.cut_off and _is_unfinished(program):
+                program = Rejected(Status.CUT_OFF, "the reply ran into its token limit; raise max_tokens")
             self._intake.add(lineage, program, reply)
         if len(texts) < order.count:
             self._orders.append(replace(order, count=order.count - len(texts)))
@@ -236,11 +239,20 @@ class Sampler:
         if len(starts) < len(self._models) or self.in_flight:
             return
         patience = self._settings.outage or min(max(max(starts), _SHORTEST_OUTAGE), _LONGEST_OUTAGE)
-        if now - max(starts) > patience:
+        # Only a retry that fails shows that the outage lasts, unless the server itself names a far longer wait.
+        failing_for = min(model.last_failure for model in self._models) - max(starts)
+        wait = min(model.free_at() for model in self._models) - now
+        if failing_for > patience or wait > max(patience, _LONGEST_OUTAGE):
             model = self._models[0]
             self.failure = ModelError(
-                f"{model.name} has been unavailable for {patience:.0f} s ({model.last_error})"
+                f"{model.name} stays unavailable ({model.last_error}); wait until it is back"
             )
+
+
+def _is_unfinished(program: Program | Rejected) -> bool:
+    if isinstance(program, Program):
+        return "return" not in program.source
+    return program.status in (Status.NO_CODE, Status.SYNTAX_ERROR)
 
 
 def complete(model: Model, request: Request) -> Response | FunSearchError:

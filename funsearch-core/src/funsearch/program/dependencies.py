@@ -28,17 +28,38 @@ def with_dependencies(
     function: Statement, own: list[Statement], elsewhere: list[str], rules: Rules
 ) -> list[Statement]:
     """The function and what it needs, in an order that runs. `elsewhere` is searched for what `own` lacks."""
+    own = _without_placeholders(own, function)
     needed = set(function.scan.globals)
-    kept = _needed(own, needed, function, rules)
+    kept, borrowed = _needed(own, needed, function, rules), list[Statement]()
     for block in [*elsewhere, _USUAL_IMPORTS]:
-        missing = needed.difference(rules.given, *(each.scan.defines for each in kept))
+        missing = needed.difference(rules.given, *(each.scan.defines for each in borrowed + kept))
         if not missing:
             break
         if any(name in block for name in missing):
-            borrowed = _needed(statements_in(block), missing, function, rules)
-            # Definitions go first, so that the reply's own replace any of the same name.
-            kept = borrowed + kept
+            borrowed = (
+                _needed(_without_placeholders(statements_in(block), None), missing, function, rules)
+                + borrowed
+            )
             needed |= missing
+            # The reply may have changed a constant that only a borrowed helper uses.
+            kept = _needed(own, needed, function, rules)
+    # The reply's own definitions go last, so that they replace any of the same name.
+    return borrowed + kept
+
+
+def _without_placeholders(statements: list[Statement], function: Statement | None) -> list[Statement]:
+    """Leave out helpers that are only `...`, and constants that an example below the function sets anew."""
+    kept, defined, is_below = [], set[str](), False
+    for each in statements:
+        match each.node:
+            case ast.FunctionDef(body=[ast.Expr(ast.Constant()) | ast.Pass()]) if each is not function:
+                continue
+            case ast.Assign(targets=[ast.Name(name)], value=value) if is_below and name in defined:
+                if not any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(value)):
+                    continue
+        kept.append(each)
+        is_below |= each is function
+        defined |= set() if is_below else each.scan.defines
     return kept
 
 
@@ -47,6 +68,7 @@ def _needed(
 ) -> list[Statement]:
     """The statements that define or fill in `names`, which grows by what those use."""
     own_names = function.scan.defines
+    helpers = {each.node.name: each for each in statements if isinstance(each.node, ast.FunctionDef)}
 
     def provides(statement: Statement) -> bool:
         node, scan = statement.node, statement.scan
@@ -59,6 +81,14 @@ def _needed(
             owners = {getattr(target.value, "id", None) for target in scan.assigned_attributes}
             if owners & own_names:
                 return True
+        if isinstance(node, ast.ClassDef) or (isinstance(node, ast.Try) and scan.imports):
+            return not names.isdisjoint(scan.defines) and own_names.isdisjoint(scan.globals)
+        match node:
+            case ast.Expr(ast.Call(ast.Name(name))) if name in helpers and name not in own_names:
+                # A call such as `build_table()`, unless it is a test of the function.
+                touched = helpers[name].scan.globals
+                if own_names.isdisjoint(touched) and touched & (names - rules.given - helpers.keys()):
+                    return True
         if not {"print", "__name__", *own_names}.isdisjoint(scan.globals) or isinstance(node, ast.Assert):
             return False
         return not names.isdisjoint(scan.defines | _changed_in_place(node, names - rules.given))

@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from funsearch.errors import Rejected, Status
@@ -16,7 +17,7 @@ from funsearch.program.statements import CODE_STARTS, RETURN, Statement, joined,
 MAX_REPLY_LENGTH = 500_000
 _MOST_OTHER_BLOCKS, _MOST_DEFINITIONS = 8, 200
 # How likely a function's name makes it the new program.
-_OTHER, _OLD_VERSION, _PLAIN, _NEW_VERSION, _ASKED_FOR = range(5)
+_OTHER, _OLD_VERSION, _RENAMED, _PLAIN, _NEW_VERSION, _ASKED_FOR = range(6)
 
 _TAG = r"(?:think|thinking|thought|reasoning)"
 _THOUGHT_ENDS = re.compile(rf"</{_TAG}>|\[/THINK\]", re.IGNORECASE)
@@ -27,6 +28,9 @@ _FENCE = re.compile(
     r"|(?<![`~])(?:```++|~~~++)(?:[\w+-]*+[ \t]*+$|(?:python3?|py)\b(?: title=.*)? ?)?|</?code>",
     re.IGNORECASE | re.MULTILINE,
 )
+_SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>|</s>|<end_of_turn>|\A\ufeff")
+_A_RETURN = re.compile(r"(?:^|[:;])[ \t]*+return\b", re.MULTILINE)
+_ELLIPSIS = re.compile(r"^[ \t]++\.\.\.", re.MULTILINE)
 _MARGIN = re.compile(r"\n(?:def |class |@|if __name__)")
 _SPEC_DECORATOR = re.compile(r"^[ \t]*+@funsearch\.\w+.*\n", re.MULTILINE)
 _DEFINITION = re.compile(r"^([ \t]*)def (\w+)[ \t]*\(", re.MULTILINE)
@@ -50,7 +54,7 @@ def extract(reply: str, rules: Rules, parents: Sequence[str] = (), *, chat: bool
     if len(reply) > MAX_REPLY_LENGTH:
         raise Rejected(Status.TOO_LONG, f"the reply is over {MAX_REPLY_LENGTH:,} characters long")
     wanted = f"{rules.function}_v{max(len(parents), 1)}"
-    text = _without_thoughts(reply.replace("\r\n", "\n").lstrip("\ufeff"))
+    text = _without_thoughts(_SPECIAL_TOKEN.sub("", reply.replace("\r\n", "\n").replace("\xa0", " ")))
     blocks = _blocks(_SPEC_DECORATOR.sub("", text) if "@funsearch" in text else text)
     header = rules.header.replace(rules.function, wanted, 1)
     # A chat model may also just go on from the prompt, unless it gives the function in a fence.
@@ -100,9 +104,10 @@ def _variables(statements: list[Statement]) -> set[str]:
 
 
 def _returns(function: str) -> bool:
-    """Whether the text has a `return` before the next definition."""
+    """Whether the text has a `return`, and leaves nothing out, before the next definition."""
     end = _MARGIN.search(function)
-    return "return" in function[: end.start() if end else None]
+    body = function[: end.start() if end else None]
+    return bool(_A_RETURN.search(body)) and not _ELLIPSIS.search(body)
 
 
 def _without_thoughts(reply: str) -> str:
@@ -160,6 +165,16 @@ def _with_header(blocks: list[str], header: str, rules: Rules) -> list[str]:
 def _choose(blocks: list[str], wanted: str, rules: Rules, *, first: bool) -> tuple[str, int]:
     """The name of the new function and its block. Of several attempts at it, the last counts."""
 
+    @cache
+    def called() -> set[str]:
+        lines = (
+            line
+            for block in blocks
+            for line in block.split("\n")
+            if line[:1].isspace() and "print(" not in line
+        )
+        return set(re.findall(r"\w+", "\n".join(lines)))
+
     def merit(name: str) -> tuple[int, int]:
         version = rules.versions.fullmatch(name)
         if name == wanted and first:
@@ -168,7 +183,10 @@ def _choose(blocks: list[str], wanted: str, rules: Rules, *, first: bool) -> tup
             return _NEW_VERSION, int(version[1])
         if name == rules.function:
             return _PLAIN, 0
-        return (_OLD_VERSION, int(version[1])) if version else (_OTHER, rules.function in name)
+        if version:
+            return _OLD_VERSION, int(version[1])
+        # A name such as `better_priority` is the new function, unless it is a helper that another calls.
+        return (_RENAMED if rules.function in name and name not in called() else _OTHER), 0
 
     found = []
     for at, block in enumerate(blocks):

@@ -94,16 +94,21 @@ def _salvage(chunk: str, error: Rejected) -> list[Statement]:
 def _parse(text: str) -> list[Statement]:
     lines = text.replace("\r", "\n").split("\n")
     statements = []
+    # Columns count bytes.
+    encoded = [line.encode(errors="replace") for line in lines] if ";" in text else []
     previous_end = 0
     for node in parse("\n".join(lines)).body:
         start = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", []))]) - 1
         end = node.end_lineno or node.lineno
         while start > previous_end and lines[start - 1].startswith("#"):
             start -= 1
-        shares_line = node.col_offset > 0 or (
-            not hasattr(node, "body") and lines[end - 1][node.end_col_offset :][:9].lstrip()[:1] == ";"
-        )
-        statements.append(Statement(node, ast.unparse(node) if shares_line else "\n".join(lines[start:end])))
+        own_lines = lines[start:end]
+        if encoded and not hasattr(node, "body"):
+            after = encoded[end - 1][node.end_col_offset : (node.end_col_offset or 0) + 80]
+            if node.col_offset or after.lstrip().startswith(b";"):
+                parts = [*encoded[node.lineno - 1 : end - 1], encoded[end - 1][: node.end_col_offset]]
+                own_lines = [b"\n".join(parts)[node.col_offset :].decode()]
+        statements.append(Statement(node, "\n".join(own_lines)))
         previous_end = end
     return statements
 

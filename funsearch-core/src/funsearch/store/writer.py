@@ -65,7 +65,7 @@ class Writer(Reader):
                     "or choose another --out"
                 )
             # Built under another name, so that a kill leaves a whole store or none.
-            for leftover in (draft, *directory.glob(f"{FILE_NAME}*-*")):
+            for leftover in (*_files_of(draft), *_files_of(directory / FILE_NAME)):
                 leftover.unlink(missing_ok=True)
             with explained(directory), contextlib.closing(sqlite3.connect(draft)) as db:
                 initialise(db)
@@ -92,8 +92,8 @@ class Writer(Reader):
     def discard(self) -> None:
         """Remove a run that never asked a model, so that the corrected command can use its place."""
         self.db.close()
-        for path in self.directory.glob(f"{FILE_NAME}*"):
-            path.unlink()
+        for path in (*_files_of(self.directory / FILE_NAME), Path(self._lock.lock_file)):
+            path.unlink(missing_ok=True)
         self._lock.release()
         with contextlib.suppress(OSError):
             self.directory.rmdir()
@@ -224,6 +224,10 @@ class Writer(Reader):
         row = self.db.execute(statement, values).lastrowid
         assert row is not None
         return row
+
+
+def _files_of(database: Path) -> list[Path]:
+    return [database.with_name(database.name + ending) for ending in ("", "-wal", "-shm", "-journal")]
 
 
 def _locked(directory: Path) -> FileLock:
