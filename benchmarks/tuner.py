@@ -43,7 +43,7 @@ def programs(folder):
 
 def tune_each(problem, folder, instance, seconds, at_once):
     """Print the scores before and after, and return each program's result."""
-    tune = partial(funsearch.tune, problem, instances=instance, time=seconds, seed=0, workers=1)
+    tune = partial(funsearch.tune, problem, instances=instance, time=seconds, seed=0, workers=1, timeout=300)
     with ThreadPoolExecutor(at_once) as threads:
         results = dict(zip(programs(folder), threads.map(tune, programs(folder)), strict=True))
     rows = [

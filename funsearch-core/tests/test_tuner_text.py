@@ -103,9 +103,9 @@ def test_pruning_keeps_priorities_and_comments(source, random):
         assert after(el, 5) == expected
 
 
-def best_found(source, score, tries):
+def best_found(source, score, tries, seed=0):
     template = Template(source)
-    search, seen = Search(template.constants, template.start, score(*template.start), seed=0), {}
+    search, seen = Search(template.constants, template.start, score(*template.start), seed), {}
     while len(seen) < tries and (values := search.ask()) is not None:
         assert values not in seen
         seen[values] = score(*values)
@@ -122,7 +122,8 @@ def test_the_search_climbs_a_staircase_past_failures():
             else -math.floor(abs(weight - 40)) - abs(modulus - 7) - (other > -2) - (index != 4)
         )
 
-    assert max(best_found(program("return 1.5 * el[0] % 3 + 0.2"), score, 2000).values()) == 0
+    runs = [best_found(program("return 1.5 * el[0] % 3 + 0.2"), score, 2000, seed) for seed in range(10)]
+    assert sum(max(run.values()) == 0 for run in runs) >= 7
 
 
 def test_the_search_ends_when_no_variant_is_left():
