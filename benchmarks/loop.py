@@ -30,8 +30,14 @@ def evaluate(path):
 """
 
 
+def program(k: int) -> str:
+    """The k-th of a family of distinct programs whose calls on n=8 take about 4 ms."""
+    more = "    for x in el:\n        score += 0.01 * x\n    return"
+    return capset_program(k, "priority").replace("    return", more)
+
+
 def mock(delay: float = 0) -> MockModel:
-    return MockModel(lambda k: fenced(capset_program(k, "priority")), delay=delay)
+    return MockModel(lambda k: fenced(program(k)), delay=delay)
 
 
 def rates(server: MockModel, started: float, programs: int) -> tuple[float, float]:
@@ -115,7 +121,7 @@ def own_calls(source: str) -> float:
 def one_program(folder: Path) -> Iterator[tuple[object, ...]]:
     files = [folder / f"{k}.py" for k in range(300)]
     for k, file in enumerate(files):
-        file.write_text(capset_program(k, "priority"))
+        file.write_text(program(k))
     calls = 1000 * statistics.median(own_calls(file.read_text()) for file in files)
     # Through the command line, where nothing else of ours runs beside the worker.
     done = cli("evaluate", "capset", *files, "--workers", 1, "--json")

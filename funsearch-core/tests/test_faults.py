@@ -5,6 +5,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -141,6 +142,21 @@ def test_stopping_while_programs_and_requests_hang(tmp_path, how, code):
     all_gone(family)
     assert "Traceback" not in run.stderr.read()
     assert funsearch.open_run(tmp_path).summary().outcomes == {"pending": 4}
+
+
+@pytest.mark.timeout(900)
+def test_stopping_while_the_local_model_writes(tmp_path):
+    def is_asking(out):
+        with contextlib.suppress(funsearch.FunSearchError):
+            return funsearch.open_run(out).summary().models
+
+    run = start("run", "capset", "-i", "n=3", "--workers", 1, "--out", tmp_path / "a")
+    wait_for(lambda: is_asking(tmp_path / "a"), 800)
+    run.send_signal(signal.SIGINT)
+    assert run.wait(20) == 130
+    # Here the time runs out while the first request is still going.
+    script = "import funsearch; funsearch.search('capset', 'n=3', time=1, instructions='Be brief. ' * 100, out='b')"
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
 
 
 def test_a_full_disk_stops_the_run_with_what_was_stored_intact(tmp_path):

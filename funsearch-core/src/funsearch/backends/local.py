@@ -4,7 +4,8 @@ import os
 import secrets
 import string
 import sys
-from functools import cache, partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,10 @@ def funsearch_backend(model: str, settings: ModelSettings) -> Backend | None:
     threads = settings.threads or os.cpu_count() or 1
     prompt_tokens = settings.options.get("prompt_tokens", _PROMPT_TOKENS)
     server = _server(str(_model_file(model)), slots, slots * (prompt_tokens + max_tokens), threads)
+    executor = ThreadPoolExecutor(settings.concurrency or 1)
     return Backend(
-        partial(_complete, server, settings),
+        # llama.cpp crashes if Python exits during a request, and Python waits for an executor's threads.
+        lambda request: executor.submit(_complete, server, settings, request).result(),
         chat=chat,
         price=Price(0, 0),
         concurrency=1,

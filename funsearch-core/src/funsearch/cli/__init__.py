@@ -1,6 +1,5 @@
 """The `funsearch` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
-import gc
 import os
 import sys
 from typing import Any
@@ -23,8 +22,10 @@ class _Group(click.Group):
             click.echo(f"Error: {plain(str(error))}", err=True)
             ctx.exit(2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
-            gc.freeze()  # Python's last collections would walk all of litellm, which delays the exit.
-            ctx.exit(130)
+            # All is stored and closed by now. An orderly exit would wait for a local model to finish.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(130)
         except BrokenPipeError:
             # A reader such as `head` has seen enough. Python would complain when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
