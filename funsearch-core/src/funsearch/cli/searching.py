@@ -120,9 +120,10 @@ def _follow(search: Callable[[Any], "Run"], as_json: bool) -> None:
         click.echo(plain(finished.program(finished.best())))
     echo_summary(summary, figures_if_known(finished))
     resume_it = f"funsearch resume {shlex.quote(summary.directory)}"
-    limit = summary.stopped_by if summary.stopped_by != "time" else None
+    more = {"time": "--time 10m", "samples": f"--samples {2 * summary.samples or 100}"}
+    limit = str(summary.stopped_by)
     click.echo(
-        f"\nGo on with:\n  {resume_it}" + (f" --{limit.replace('_', '-')} HIGHER" if limit else " --time 10m")
+        f"\nGo on with:\n  {resume_it} " + more.get(limit, f"--{limit.replace('_', '-')} (a higher value)")
     )
     if [model.name for model in summary.models] == ["local"]:
         click.echo(

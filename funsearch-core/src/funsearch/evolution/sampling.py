@@ -87,6 +87,7 @@ class Sampler:
                 if self.budget.exhausted and len(self._models) > 1:  # A cheaper model may still fit.
                     self._models = [each for each in self._models if each is not model]
                     self._orders.clear()
+                    self.budget.exhausted = None
                     continue
                 return
             self._orders.popleft()
