@@ -76,7 +76,10 @@ def report(options: argparse.Namespace) -> None:
         axes.set(title=f"{problem} {instance}", xlabel="samples", ylabel="best score (median and range)")
         header = ("Method", "Median", "Range", "Samples to the paper preset's final median")
         print_table(f"{problem} {instance}, seed program {curves['paper'][0, 0]:g}", header, rows)
-        print(f"\nWithin a tenth of the samples: {verdict(needed['default'] <= options.samples / 10)}")
+        result = verdict(needed["default"] <= options.samples / 10)
+        if not needed["paper"]:
+            result = "nothing to reach, since the paper preset did not beat the seed program"
+        print(f"\nWithin a tenth of the samples: {result}")
     axes.legend()
     figure.savefig(options.out / "evidence.png", dpi=110)
     print(f"\nThe plot is {options.out / 'evidence.png'}.")
