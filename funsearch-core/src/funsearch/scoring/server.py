@@ -31,14 +31,14 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     setup = wire.read(requests)
+    if setup["background"]:
+        os.nice(19)
     try:
         bench = _prepare(Task(**setup["task"]), Limits(**setup["limits"]), requests)
     except FunSearchError as error:
         wire.write(answers, {"error": str(error)})
         return
     wire.write(answers, {"version": bench.problem.version})
-    if setup["background"]:
-        os.nice(19)
     while True:
         job = wire.read(requests)
         wire.write(answers, pkgutil.resolve_name(job["handler"])(bench, **job["arguments"]))
