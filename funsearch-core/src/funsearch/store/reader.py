@@ -2,11 +2,10 @@
 
 import json
 import sqlite3
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,6 @@ from funsearch.records import (
     Outcome,
     Provenance,
     Sample,
-    SearchSummary,
     State,
     Summary,
     Task,
@@ -27,7 +25,7 @@ from funsearch.records import (
 from funsearch.store import finds, standings
 from funsearch.store.database import explained, is_being_written, open_for_reading
 from funsearch.store.finds import CURRENT_VERSION
-from funsearch.store.schema import FAILED_REPEAT
+from funsearch.store.summarising import summarise
 
 _SAMPLES = """
     SELECT id, origin, parents, island, model, status, score, code, error, scores, duplicate_of, number, at,
@@ -77,6 +75,11 @@ class Reader:
             finally:
                 self.db.rollback()
 
+    def value(self, query: str, *arguments: object) -> Any:
+        """The first column of the first row, or None."""
+        row = self.db.execute(query, arguments).fetchone()
+        return row[0] if row else None
+
     def fact(self, name: str) -> Any:
         row = self.db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         return json.loads(row[0]) if row else None
@@ -102,9 +105,7 @@ class Reader:
 
     def bare_task(self) -> Task:
         """Without its files."""
-        fields = json.loads(self._value("SELECT task FROM versions ORDER BY id DESC"))
-        instances, readable = tuple(fields["instances"]), tuple(fields["readable"])
-        return Task(fields["problem"], instances, {}, readable, fields.get("scales", {}))
+        return _task_from(self.value("SELECT task FROM versions ORDER BY id DESC"))
 
     def labels(self) -> tuple[str, ...]:
         """Those of the instances."""
@@ -112,39 +113,14 @@ class Reader:
 
     def summary(self) -> Summary:
         with self.snapshot():
-            outcomes, new_bests, best = self._outcomes(), standings.new_bests(self), standings.chosen(self)
-            models = tuple(replace(each, new_bests=new_bests["model", each.name]) for each in self.models())
-            costs = [model.cost for model in models if model.cost is not None]
-            return Summary(
-                directory=str(self.directory),
-                problem=self.fact("name"),
-                instances=self.labels(),
-                samples=outcomes.total(),
-                best_score=self.best_score(),
-                best_program_score=best.score if best else None,
-                best_id=best.id if best else None,
-                seed_score=self._value("SELECT score FROM samples WHERE id = ?", self.fact("seed_id")),
-                verified=self.fact("verified"),
-                references=self.fact("references"),
-                cost=sum(costs, 0.0) if len(costs) == len(models) else None,
-                unsettled_cost=max(round(self._value("SELECT total(reserved_cost) FROM spending"), 12), 0.0),
-                seconds=self.fact("seconds") or 0.0,
-                outcomes={status: count for status, count in outcomes.most_common() if count},
-                tuned=int(self._value("SELECT total(samples) FROM tallies WHERE origin = 'tuner'")),
-                models=models,
-                stopped_by=self.fact("stopped_by"),
-                fresh=fresh if (fresh := self.fact("fresh")) and best and fresh["id"] == best.id else None,
-                minimise=self.sign < 0,
-                search=self._search_summary() if self.is_search else None,
-                state=self._state(),
-                last_active=self.fact("last_active"),
-                error=self._error() if self.fact("stopped_by") == "error" else None,
-                scores=tuple(standings.instance_scores(self, best)),
-                validation=standings.validation(self, best),
-                normalised=bool(self.bare_task().scales),
-                new_bests=new_bests.total(),
-                tuned_new_bests=new_bests["tuner", None],
-            )
+            return summarise(self)
+
+    def state(self) -> State:
+        """Call it within `snapshot`."""
+        # A look on each side of the snapshot's start, or a run that ends or begins meanwhile would seem dead.
+        if self._was_running or self._is_running():
+            return State.RUNNING
+        return State.STOPPED if self.fact("stopped_by") else State.DEAD
 
     def models(self) -> tuple[ModelSummary, ...]:
         rows = self.db.execute("""
@@ -165,21 +141,26 @@ class Reader:
     def best(self) -> Sample | None:
         """The first program to reach the best score that any program has, on the training instances."""
         if self.is_search:
-            leader = self._value(
+            leader = self.value(
                 "SELECT id FROM samples WHERE status = 'ok' ORDER BY ? * score DESC, id", self.sign
             )
             # A run that was killed in its first attempt has a solution, but no program with a score.
             return self.sample(leader or next((record.program for record in self.records()), None))
         return self.sample(
-            self._value(f"SELECT sample FROM records WHERE version = {CURRENT_VERSION} ORDER BY id DESC")
+            self.value(f"SELECT sample FROM records WHERE version = {CURRENT_VERSION} ORDER BY id DESC")
         )
 
     def best_score(self) -> float | None:
         """That of the best verified solution."""
         if self.is_search:
-            return self._mean_score(self.records())
+            return self.mean_score(self.records())
         find = self.best_find()
         return find.score if find else None
+
+    def mean_score(self, records: Sequence[Provenance]) -> float | None:
+        """None unless every instance has one."""
+        task = self.bare_task()
+        return task.mean([each.score for each in records]) if len(records) == len(task.instances) else None
 
     def records(self, most: Credit = Credit.MODEL) -> tuple[Provenance, ...]:
         """In a search problem, the best solution of each instance, among those that owe no more than `most`."""
@@ -231,7 +212,7 @@ class Reader:
 
     def solutions(self, solution_id: int) -> bytes:
         """As `funsearch.wire` encodes it: a search's solution, or a list with one for each instance."""
-        content: bytes = self._value("SELECT content FROM solutions WHERE id = ?", solution_id)
+        content: bytes = self.value("SELECT content FROM solutions WHERE id = ?", solution_id)
         return content
 
     def top(self, count: int) -> list[Sample]:
@@ -253,43 +234,43 @@ class Reader:
 
     def sample(self, sample_id: int | None) -> Sample | None:
         row = self.db.execute(f"{_SAMPLES} WHERE id = ?", (sample_id,)).fetchone()
-        return _sample(row, self._labels) if row else None
+        return _sample(row, self.labels()) if row else None
 
     def samples(self) -> Iterator[Sample]:
         """Those that there are now. No lock is held between two, however slowly the caller takes them."""
         with explained(self.directory):
-            last, validated = self.last_id(), standings.scores_by_sample(self)
+            last, labels, validated = self.last_id(), self.labels(), standings.scores_by_sample(self)
             for first in range(1, last + 1, _SAMPLES_A_READ):
                 span = (first, min(first + _SAMPLES_A_READ - 1, last))
                 rows = self.db.execute(f"{_SAMPLES} WHERE id BETWEEN ? AND ? ORDER BY id", span).fetchall()
-                yield from (_sample(row, self._labels, validated.get(row[0])) for row in rows)
+                yield from (_sample(row, labels, validated.get(row[0])) for row in rows)
 
     def last_id(self) -> int:
-        last: int = self._value("SELECT ifnull(max(id), 0) FROM samples")
+        last: int = self.value("SELECT ifnull(max(id), 0) FROM samples")
         return last
 
     def users_program_count(self) -> int:
         """Format 1 stored the user's first programs as further seeds."""
         query = "SELECT count(*) FROM samples WHERE origin IN ('user', 'seed') AND id != ?"
-        return int(self._value(query, self.fact("seed_id")))
+        return int(self.value(query, self.fact("seed_id")))
 
     def code(self, sample_id: int) -> str:
-        code: str = self._value("SELECT code FROM texts WHERE sample = ?", sample_id)
+        code: str = self.value("SELECT code FROM texts WHERE sample = ?", sample_id)
         return code
 
     def reply(self, sample_id: int) -> str | None:
-        reply: str | None = self._value("SELECT reply FROM texts WHERE sample = ?", sample_id)
+        reply: str | None = self.value("SELECT reply FROM texts WHERE sample = ?", sample_id)
         return reply
 
     def prompt(self, sample_id: int) -> str | None:
-        text: str | None = self._value(
+        text: str | None = self.value(
             "SELECT text FROM prompts JOIN samples USING (request) WHERE id = ?", sample_id
         )
         return text
 
     def feedback(self, sample_id: int) -> tuple[Feedback, ...]:
         """A duplicate has that of its original."""
-        entries = self._value(
+        entries = self.value(
             "SELECT entries FROM samples JOIN feedback ON sample = ifnull(duplicate_of, id) WHERE id = ?",
             sample_id,
         )
@@ -301,63 +282,21 @@ class Reader:
         ).fetchone()
         return Outcome(Status(status), score, scores_from(scores), error, behaviour=behaviour)
 
-    @cached_property
-    def _labels(self) -> tuple[str, ...]:
-        return self.labels()
-
-    def _outcomes(self) -> Counter[str]:
-        outcomes: Counter[str] = Counter()
-        for status, count in self.db.execute("SELECT status, samples FROM tallies WHERE origin = 'model'"):
-            outcomes[status] += count
-        for status, count in self.db.execute(f"""
-            SELECT status, repeats FROM samples JOIN (
-                SELECT duplicate_of AS id, count(*) AS repeats FROM samples WHERE {FAILED_REPEAT} GROUP BY 1
-            ) USING (id)
-        """):
-            outcomes[Status.DUPLICATE.value] -= count
-            outcomes[status] += count
-        return outcomes
-
-    def _state(self) -> State:
-        # A look on each side of the snapshot's start, or a run that ends or begins meanwhile would seem dead.
-        if self._was_running or self._is_running():
-            return State.RUNNING
-        return State.STOPPED if self.fact("stopped_by") else State.DEAD
-
     def _is_running(self) -> bool:
         return is_being_written(self.directory)
-
-    def _error(self) -> str | None:
-        """Format 1 did not note it, and there it is nearly always that of the last request."""
-        error: str | None = self.fact("error") or self._value("SELECT error FROM requests ORDER BY id DESC")
-        return error
-
-    def _search_summary(self) -> SearchSummary:
-        without_model, with_model = self.fact("search_seconds") or (0.0, 0.0)
-        starts = self.records(Credit.START)
-        return SearchSummary(
-            attempts=finds.attempt_count(self.db),
-            records=self.records(),
-            starts=starts,
-            start_score=self._mean_score(starts),
-            score_without_model=self._mean_score(self.records(Credit.USER)),
-            seconds_without_model=without_model,
-            seconds_with_model=with_model,
-        )
-
-    def _mean_score(self, records: tuple[Provenance, ...]) -> float | None:
-        """None unless every instance has one."""
-        task = self.bare_task()
-        return task.mean([each.score for each in records]) if len(records) == len(task.instances) else None
-
-    def _value(self, query: str, *arguments: object) -> Any:
-        row = self.db.execute(query, arguments).fetchone()
-        return row[0] if row else None
 
 
 def scores_from(text: str | None) -> tuple[float, ...]:
     """Lists of numbers are stored as JSON. Splitting is several times faster than parsing them as such."""
     return tuple(map(float, text[1:-1].split(","))) if text else ()
+
+
+@lru_cache(maxsize=1)
+def _task_from(text: str) -> Task:
+    """Cached by the text, since a reader may outlive the version that it first saw."""
+    fields = json.loads(text)
+    instances, readable = tuple(fields["instances"]), tuple(fields["readable"])
+    return Task(fields["problem"], instances, {}, readable, fields.get("scales", {}))
 
 
 def _sample(

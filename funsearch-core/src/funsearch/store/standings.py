@@ -4,11 +4,11 @@ The search itself must not learn of validation, so it asks `Reader.best` and `Re
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from funsearch.records import InstanceScore, Sample, Validation
+from funsearch.records import InstanceScore, Provenance, Sample, Validation
 from funsearch.store import validations
 from funsearch.store.finds import CHECKED_SOLUTIONS, CURRENT_VERSION
 
@@ -93,11 +93,14 @@ def validation(reader: "Reader", best: Sample | None) -> Validation | None:
     )
 
 
-def instance_scores(reader: "Reader", best: Sample | None) -> Iterator[InstanceScore]:
+def instance_scores(
+    reader: "Reader", best: Sample | None, records: Sequence[Provenance]
+) -> Iterator[InstanceScore]:
+    """In a search, the best score on an instance is that of its record."""
     programs = (best, reader.sample(reader.fact("seed_id")), untuned(reader, best))
     columns = [each.by_instance if each else {} for each in programs]
     if reader.is_search:
-        columns[0] = {record.instance: record.score for record in reader.records()}
+        columns[0] = {record.instance: record.score for record in records}
     for label in reader.labels():
         yield InstanceScore(label, "training", *(column.get(label) for column in columns))
     for role in _ROLES:

@@ -186,7 +186,7 @@ class Writer(Reader):
         improved = False
         if outcome.status == Status.OK and outcome.score is not None:
             marks = ",".join("?" * len(parents))
-            before = self._value(
+            before = self.value(
                 f"SELECT max(? * score) FROM samples WHERE id IN ({marks})", self.sign, *parents
             )
             improved = before is not None and self.sign * outcome.score > before
@@ -221,7 +221,7 @@ class Writer(Reader):
 
     def add_solution(self, sample: int, score: float, solutions: bytes) -> int:
         """Keep what a program built."""
-        known = self._value("SELECT id FROM solutions WHERE sample = ? AND content = ?", sample, solutions)
+        known = self.value("SELECT id FROM solutions WHERE sample = ? AND content = ?", sample, solutions)
         solution = known or insert(
             self.db,
             f"INSERT INTO solutions (sample, version, content) VALUES (?, {CURRENT_VERSION}, ?)",
@@ -247,7 +247,7 @@ class Writer(Reader):
     # What a resume rebuilds its memory from.
 
     def request_count(self) -> int:
-        return int(self._value("SELECT ifnull(max(id), 0) FROM requests"))
+        return int(self.value("SELECT ifnull(max(id), 0) FROM requests"))
 
     def given_programs(self) -> list[Sample]:
         """The seed and the user's own."""
