@@ -8,8 +8,8 @@ from funsearch import wire
 from funsearch.attempts.job import Found
 from funsearch.errors import FunSearchError, Rejected
 from funsearch.evolution.context import Context
+from funsearch.evolution.scorer import Scorer
 from funsearch.evolution.scoring_queue import ScoringQueue
-from funsearch.evolution.searches import Searches
 from funsearch.program.rules import check
 from funsearch.replies.extraction import Program
 from funsearch.store import inbox
@@ -19,9 +19,9 @@ log = logging.getLogger("funsearch")
 
 
 class Additions:
-    def __init__(self, context: Context, queue: ScoringQueue, searches: Searches | None) -> None:
+    def __init__(self, context: Context, queue: ScoringQueue, scorer: Scorer) -> None:
         self._problem, self._store = context.problem, context.store
-        self._queue, self._searches = queue, searches
+        self._queue, self._scorer = queue, scorer
         self.on_hint: Callable[[], None] = lambda: None
 
     def take(self) -> None:
@@ -53,8 +53,7 @@ class Additions:
         except FunSearchError as error:
             log.warning("An added solution does not count: %s.", error)
             return
-        if self._searches:
-            self._searches.add_start(instance, Found(score, content))
+        self._scorer.add_start(instance, Found(score, content))
 
     def _checked(self, source: str) -> Program | Rejected:
         try:

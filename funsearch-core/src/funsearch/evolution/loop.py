@@ -12,15 +12,14 @@ from funsearch.evolution.model_choice import Model
 from funsearch.evolution.pacing import Pacing
 from funsearch.evolution.population import Population, SeedFailed
 from funsearch.evolution.sampling import Sampler
+from funsearch.evolution.scorer import Scorer
 from funsearch.evolution.scoring_queue import Entry, ScoringQueue
 from funsearch.evolution.searches import Searches
 from funsearch.evolution.single_runs import SingleRuns
 from funsearch.evolution.stopping import Stopping
-from funsearch.evolution.tuning_queue import TuningQueue, WaitingProgram
 from funsearch.evolution.validator import Validator
 from funsearch.records import Outcome, Summary
 from funsearch.replies.extraction import Program
-from funsearch.scoring.spare_cpu import SpareCpu, Work
 from funsearch.signals import on_stop_signal
 from funsearch.store import validations
 from funsearch.store.writer import Lineage
@@ -30,8 +29,6 @@ INTERRUPTED = "interrupt"
 _TICK = 0.25
 # After a limit, replies that are paid for and on their way get this long to arrive and be scored.
 _GRACE_SECONDS, _GRACE_SHARE = 2.0, 0.05
-# Until the first replies can have come, every worker looks idle, and the tuner's servers are dear to start.
-_TUNER_STARTS_AFTER = 0.5
 
 Progress = Callable[[Summary], None]
 
@@ -45,14 +42,14 @@ class Search:
         self._pool, self._events = context.pool, context.events
         self._rng = Random(f"{self._settings.seed} {self._store.request_count()}")
         model_cores = 0 if self._settings.scheduler else sum(model.backend.cores for model in models)
-        self._spare_cpu = SpareCpu(self._pool, self._events, self._next_work, reserved_cores=model_cores)
-        self._searches: Searches | None = None
-        if context.problem.is_search:
-            self._searches = Searches(context, self._spare_cpu.run_now, lambda: self._queue.samples)
-        self._queue: ScoringQueue = ScoringQueue(context, self._searches or SingleRuns(context))
-        self._tuning = TuningQueue(context, self._queue)
+        self._scorer: Scorer = (
+            Searches(context, model_cores, lambda: self._queue.samples)
+            if context.problem.is_search
+            else SingleRuns(context, model_cores)
+        )
+        self._queue: ScoringQueue = ScoringQueue(context, self._scorer)
         self._stopping = Stopping(context, self._queue)
-        self._additions = Additions(context, self._queue, self._searches)
+        self._additions = Additions(context, self._queue, self._scorer)
         self._validator = validator = context.validation and Validator(context, context.validation)
         if validator:
             self._queue.on_new_score = lambda entry, score: validator.offer(
@@ -113,16 +110,15 @@ class Search:
         while self._queue.backlog:
             if self._interrupted:
                 return INTERRUPTED
-            # A search has something to show long before its attempt ends.
-            has_result = self._searches is not None and self._queue.best_score is not None
+            has_result = self._scorer.takes_long and self._queue.best_score is not None
             if is_limited and self._stopping.is_out_of_time and (has_result or not is_new_run):
                 return "time"
             if is_limited and has_result and self._stopping.has_reached_target:
                 return "target"
             self._store.commit()
             self._queue.dispatch()
-            if self._searches and is_limited:
-                self._spare_cpu.dispatch(self._searches.backlog)
+            if is_limited:
+                self._scorer.use_spare_cpu()
             self._wait(_TICK if self._queue.backlog else 0)
         self._validate_seed()
         return None
@@ -156,24 +152,16 @@ class Search:
         population = Population(self._context, pacing.islands(self._queue.samples))
         islands = population.islands
         self._queue.on_result = lambda entry, outcome: self._take(population, entry, outcome)
-        if self._searches:
-            mean = self._context.problem.task.mean
-            self._searches.on_new_score = lambda sample, scores: islands.rescore(sample, mean(scores), scores)
-        else:
-            self._tuning.offer_stored({island.best.id for island in islands.islands})
+        self._scorer.begin_evolving(self._queue, islands)
         sampler = Sampler(self._context, self._models, self._queue, islands, pacing, self._rng)
         self._additions.on_hint = sampler.take_new_hints
-        tuner_starts = self._events.now() + (_TUNER_STARTS_AFTER if self._models else 0)
         while not (reason := self._reason_to_stop(sampler)):
             population.renew(self._queue.samples, pacing.islands(self._queue.samples), self._rng)
             sampler.prepare(self._pool.size)
             self._store.commit()
             sampler.send()
             self._queue.dispatch()
-            if self._searches:
-                self._spare_cpu.dispatch(self._searches.backlog)
-            elif self._events.now() >= tuner_starts:
-                self._spare_cpu.dispatch(self._queue.backlog)
+            self._scorer.use_spare_cpu()
             self._wait(0 if self._reason_to_stop(sampler) else min(sampler.wakes_in(), _TICK))
         self._takes_additions = False
         self._wind_down(sampler, patient=reason not in ("time", "target"))
@@ -183,17 +171,10 @@ class Search:
             raise sampler.failure
         return reason
 
-    def _next_work(self) -> Work | None:
-        if self._searches:
-            return self._searches.next_work()
-        return self._tuning.next_work() if self._settings.tunes else None
-
     def _take(self, population: Population, entry: Entry, outcome: Outcome) -> None:
         population.add(entry, outcome)
-        is_new_idea = outcome.status == Status.OK and entry.lineage.origin != "tuner"
-        if is_new_idea and entry.code and outcome.score is not None and not self._searches:
-            self._tuning.offer(WaitingProgram(entry.id, entry.lineage.island, entry.code, outcome.score))
-        elif outcome.status == Status.PLUGIN_FAULT and not self._warned_of_plugin:
+        self._scorer.offer(entry, outcome)
+        if outcome.status == Status.PLUGIN_FAULT and not self._warned_of_plugin:
             self._warned_of_plugin = True
             log.warning("Program %d has no score, through no fault of its own: %s", entry.id, outcome.error)
 
@@ -202,7 +183,7 @@ class Search:
             return INTERRUPTED
         if sampler.failure:
             return "error"
-        is_idle = not self._models and self._spare_cpu.is_out_of_work and not self._queue.backlog
+        is_idle = not self._models and self._scorer.spare_cpu.is_out_of_work and not self._queue.backlog
         if limit := self._stopping.limit_reached():
             return limit
         if is_idle and not self._has_been_idle:
@@ -218,32 +199,27 @@ class Search:
         """Take in what is on its way. Whatever is left unscored stays pending for a resume."""
         now, grace = self._events.now(), self._grace()
         deadline = (self._stopping.deadline if patient else now) + grace
-        # An attempt is too long to begin in the time that is left.
-        scores_more = patient or not self._searches
+        scores_more = patient or not self._scorer.takes_long
         while sampler.in_flight or (self._queue.backlog and scores_more):
             if self._interrupted or self._events.now() >= deadline:
                 return
             if sampler.failure and not self._queue.backlog and self._events.now() >= now + grace:
                 return
-            if self._searches and self._stopping.has_reached_target:
+            if self._scorer.takes_long and self._stopping.has_reached_target:
                 scores_more, deadline = False, min(deadline, self._events.now() + grace)
             self._store.commit()
             if scores_more:
                 self._queue.dispatch()
-            if scores_more and self._searches:
-                self._spare_cpu.dispatch(self._searches.backlog)
+                self._scorer.use_spare_cpu(is_ending=True)
             self._wait(_TICK)
 
     def _grace(self) -> float:
         return max(_GRACE_SECONDS, _GRACE_SHARE * (self._events.now() - self._stopping.began))
 
     def _collect_finds(self) -> None:
-        if not self._spare_cpu.collect_finds(self._settings.timeout):
+        if not self._scorer.spare_cpu.collect_finds(self._settings.timeout):
             self._interrupted = True
-        if self._searches:
-            self._searches.conclude()
-        elif self._settings.tunes and not self._interrupted and self._tuning.has_had_no_turn:
-            log.info("The run ended before the tuner had a turn. `funsearch tune` can tune its best program.")
+        self._scorer.conclude(is_interrupted=self._interrupted)
 
     def _wait(self, seconds: float) -> None:
         self._events.handle(seconds)

@@ -14,9 +14,11 @@ from funsearch.errors import Status
 from funsearch.evolution.best_finds import BestFinds, Finder
 from funsearch.evolution.context import Context
 from funsearch.evolution.first_attempts import AttemptResult, first_outcome
+from funsearch.evolution.islands import Islands
+from funsearch.evolution.scoring_queue import Entry, ScoringQueue
 from funsearch.records import Credit, Outcome
 from funsearch.scoring.jobs import Job
-from funsearch.scoring.spare_cpu import Work
+from funsearch.scoring.spare_cpu import SpareCpu, Work
 from funsearch.store import finds
 
 log = logging.getLogger("funsearch")
@@ -59,17 +61,19 @@ class _Running:
 
 
 class Searches:
-    def __init__(self, context: Context, run_now: Callable[[Work], None], samples: Callable[[], int]) -> None:
-        """`run_now` gives a job to the workers ahead of spare CPU. `samples` counts the completions so far."""
+    takes_long = True
+
+    def __init__(self, context: Context, reserved_cores: int, samples: Callable[[], int]) -> None:
+        """`samples` counts the completions so far."""
         assert context.settings.seconds is not None
         self._problem, self._settings, self._store = context.problem, context.settings, context.store
-        self._pool, self._events, self._run_now = context.pool, context.events, run_now
+        self._pool, self._events = context.pool, context.events
+        self.spare_cpu = SpareCpu(self._pool, self._events, self._next_work, reserved_cores=reserved_cores)
         self._seconds, self._sign = context.settings.seconds, context.problem.sign
         self._rng = Random(f"{self._settings.seed} {finds.attempt_count(self._store.db)}")
         self.on_record: Callable[[], None] = lambda: None
-        self.on_new_score: Callable[[int, tuple[float, ...]], None] = lambda *_: None
-        """Called when further attempts change a program's scores."""
-        self.backlog = 0
+        self._islands: Islands | None = None
+        self._backlog = 0
         """First attempts that wait or run."""
         self._finds = BestFinds(context, samples)
         self._newcomers: dict[int, _Newcomer] = {}
@@ -87,7 +91,7 @@ class Searches:
     @property
     def has_room(self) -> bool:
         """Attempts are long, and the later that one begins, the better its start."""
-        return self.backlog <= self._pool.size
+        return self._backlog <= self._pool.size
 
     def begin(self, sample: int, origin: str, code: str, done: Callable[[Outcome], None]) -> None:
         self._newcomers[sample] = newcomer = _Newcomer(origin, done)
@@ -103,11 +107,26 @@ class Searches:
             self._scores[sample] = outcome.score
 
     def add_start(self, instance: int, found: Found) -> None:
-        """Take a verified solution from the user."""
         if self._finds.offer(Finder(None, instance, Credit.START), found):
             self.on_record()
 
-    def next_work(self) -> Work | None:
+    def begin_evolving(self, queue: ScoringQueue, islands: Islands) -> None:
+        self._islands = islands
+
+    def offer(self, entry: Entry, outcome: Outcome) -> None:
+        """Further attempts go by the scores, which `note` has."""
+
+    def use_spare_cpu(self, *, is_ending: bool = False) -> None:
+        self.spare_cpu.dispatch(self._backlog)
+
+    def conclude(self, *, is_interrupted: bool) -> None:
+        """A program keeps what it has earned, though some of its first attempts never began."""
+        for sample, newcomer in list(self._newcomers.items()):
+            if newcomer.results and (scores := self._earned(sample)):
+                del self._newcomers[sample]
+                newcomer.done(first_outcome(self._problem, newcomer.results, scores))
+
+    def _next_work(self) -> Work | None:
         """A further attempt for a promising program. Until one has a score, the seeds keep the workers busy."""
         best = heapq.nlargest(_MOST_RANKED, self._scores, key=lambda each: self._sign * self._scores[each])
         seeds = [sample for sample, newcomer in self._newcomers.items() if newcomer.origin == "seed"]
@@ -117,21 +136,14 @@ class Searches:
         # With no model, no new program has to get past these attempts.
         return plan and self._work(plan, self._further_ended, background=self._settings.asks_a_model)
 
-    def conclude(self) -> None:
-        """The run ends. A program keeps what it has earned, though some of its first attempts never began."""
-        for sample, newcomer in list(self._newcomers.items()):
-            if newcomer.results and (scores := self._earned(sample)):
-                del self._newcomers[sample]
-                newcomer.done(first_outcome(self._problem, newcomer.results, scores))
-
     def _begin_first(self, plan: Plan) -> None:
-        self.backlog += 1
+        self._backlog += 1
         self._newcomers[plan.program].running += 1
-        self._run_now(self._work(plan, self._first_ended, background=False))
+        self.spare_cpu.run_now(self._work(plan, self._first_ended, background=False))
 
     def _first_ended(self, result: AttemptResult) -> None:
         plan, report = result
-        self.backlog -= 1
+        self._backlog -= 1
         if (newcomer := self._newcomers.get(plan.program)) is None:
             return
         newcomer.running -= 1
@@ -164,7 +176,8 @@ class Searches:
         if sample in self._scores and (scores := self._earned(sample)):
             self._scores[sample] = self._problem.task.mean(scores)
             self._store.rescore(sample, self._scores[sample], scores)
-            self.on_new_score(sample, scores)
+            if self._islands:
+                self._islands.rescore(sample, self._scores[sample], scores)
         if result.report.status == Status.PLUGIN_FAULT and not self._has_warned:
             self._has_warned = True
             log.warning(

@@ -1,20 +1,33 @@
-"""Scoring programs that run once and always build the same, and keeping the best of them."""
+"""Scoring programs that run once and always build the same, keeping the best, and tuning them on spare CPU."""
 
+import logging
 import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
+from funsearch.attempts.job import Found
+from funsearch.errors import Status
 from funsearch.evolution.context import Context
+from funsearch.evolution.islands import Islands
+from funsearch.evolution.scoring_queue import Entry, ScoringQueue
+from funsearch.evolution.tuning_queue import TuningQueue, WaitingProgram
 from funsearch.records import Outcome
 from funsearch.scoring.score import outcome_of, scoring_job
+from funsearch.scoring.spare_cpu import SpareCpu, Work
 
+log = logging.getLogger("funsearch")
 # Jobs handed to the pool for each worker, so that none waits for the loop between two.
 _JOBS_A_WORKER = 4
+# Until the first replies can have come, every worker looks idle, and the tuner's servers are dear to start.
+_TUNER_STARTS_AFTER = 0.5
 
 
 class SingleRuns:
-    def __init__(self, context: Context) -> None:
+    takes_long = False
+
+    def __init__(self, context: Context, reserved_cores: int) -> None:
+        self._context = context
         self._pool, self._events, self._store = context.pool, context.events, context.store
         self._settings, self._sign = context.settings, context.problem.sign
         self.on_record: Callable[[], None] = lambda: None
@@ -24,6 +37,10 @@ class SingleRuns:
         self._best_scores = best.scores if best else ()
         self._order: list[int] | None = self._store.fact("order")
         self._running = 0
+        self.spare_cpu = SpareCpu(self._pool, self._events, self._next_work, reserved_cores=reserved_cores)
+        self._queue: ScoringQueue | None = None
+        self._tuning: TuningQueue | None = None
+        self._tuner_starts = 0.0
 
     @property
     def has_room(self) -> bool:
@@ -57,6 +74,32 @@ class SingleRuns:
             self._store.add_record(sample, outcome.score, outcome.solutions)
             self._best_id, self.best_score, self._best_scores = sample, outcome.score, outcome.scores
             self.on_record()
+
+    def add_start(self, instance: int, found: Found) -> None:
+        """These programs always build from nothing."""
+
+    def begin_evolving(self, queue: ScoringQueue, islands: Islands) -> None:
+        self._queue = queue
+        self._tuner_starts = self._events.now() + (_TUNER_STARTS_AFTER if self._settings.asks_a_model else 0)
+        if self._settings.tunes:
+            self._tuning = TuningQueue(self._context, queue)
+            self._tuning.offer_stored({island.best.id for island in islands.islands})
+
+    def offer(self, entry: Entry, outcome: Outcome) -> None:
+        is_new_idea = outcome.status == Status.OK and entry.lineage.origin != "tuner"
+        if self._tuning and is_new_idea and entry.code and outcome.score is not None:
+            self._tuning.offer(WaitingProgram(entry.id, entry.lineage.island, entry.code, outcome.score))
+
+    def use_spare_cpu(self, *, is_ending: bool = False) -> None:
+        if self._queue and not is_ending and self._events.now() >= self._tuner_starts:
+            self.spare_cpu.dispatch(self._queue.backlog)
+
+    def conclude(self, *, is_interrupted: bool) -> None:
+        if self._tuning and not is_interrupted and self._tuning.has_had_no_turn:
+            log.info("The run ended before the tuner had a turn. `funsearch tune` can tune its best program.")
+
+    def _next_work(self) -> Work | None:
+        return self._tuning.next_work() if self._tuning else None
 
     def _floors(self) -> list[float] | None:
         share = self._settings.drop_behind
