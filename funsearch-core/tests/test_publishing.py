@@ -7,7 +7,9 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,9 +19,11 @@ from funsearch.api.problem_and_pool import open_problem
 from funsearch.attempt import Attempt
 from funsearch.cli import main
 from funsearch.plugins import PROBLEMS, installed
+from funsearch.program.loading import only_defines
 from funsearch.publishing import check_file
-from funsearch.publishing.checks import write_files
+from funsearch.publishing.checks import add_check, write_files
 from funsearch.publishing.layout import Layout, as_json
+from funsearch.publishing.settings_file import model_options, settings_file
 from testbed import cli, published
 
 INSTANCES = {
@@ -274,6 +278,7 @@ def test_a_record_that_grew_from_a_start_names_its_finder(tmp_path):
     assert (tmp_path / "paper/program.py").read_text() == step
     readme = (tmp_path / "paper/README.md").read_text()
     assert re.search(r"\| 5 \| none: the user gave .*\n\| 6 .*the row above.*\n\| 7 .*\| user \|", readme)
+    assert "building on a solution that the user gave, which scores 5." in readme
     assert json.loads(next((tmp_path / "paper").glob("start-solution-*")).read_text()) == [5]
 
 
@@ -346,3 +351,152 @@ def test_a_run_of_the_first_release(bare, tmp_path):
     )
     run.publish(tmp_path / "paper")
     assert float(bare(tmp_path / "paper", "check.py").stdout.split()[-1]) == run.summary().best_score
+
+
+WEIGHED = """
+from pathlib import Path
+
+import numpy as np
+
+from funsearch import Skeleton, hookimpl
+
+{top}
+
+@hookimpl
+def funsearch_skeleton():
+    return Skeleton(task="Weigh", seed="def priority(x):\\n    return 1.0\\n")
+
+@hookimpl
+def funsearch_solve(candidate):
+    return [1]
+
+@hookimpl
+def funsearch_evaluate(solution):
+    return {score}
+"""
+
+
+@pytest.fixture
+def weighed(tmp_path, monkeypatch):
+    """Writes a problem in alice/project/problems, to be opened from alice/project."""
+    for name in ("alice/project/data", "alice/project/problems", "shared"):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "weight.txt").write_text("3")
+    monkeypatch.chdir(tmp_path / "alice/project")
+
+    def write(score, top=""):
+        Path("problems/weigh.py").write_text(
+            WEIGHED.format(top=top, score=score).replace("TMP", str(tmp_path))
+        )
+        return "problems/weigh.py"
+
+    return write
+
+
+def checked(problem, solution, folder):
+    """Publishes the check alone, with no run."""
+    layout = Layout(problem)
+    score = problem.evaluate(solution, problem.instances[0])
+    check = add_check(
+        problem, SimpleNamespace(solutions=[solution], summary=SimpleNamespace(best_score=score)), layout
+    )
+    write_files(layout.files, folder)
+    return check, layout
+
+
+@pytest.mark.parametrize(
+    ("top", "path", "readable"),
+    [
+        ("", "'data/weight.txt'", "data/weight.txt"),
+        ("", "'problems/weight.txt'", "."),
+        ("", "Path(__file__).parent / '../data/weight.txt'", "data"),
+        ("UP = Path(__file__).parent.parent", "UP / 'data/weight.txt'", "data"),
+        ("FILE = Path(__file__).with_name('weight.txt')", "FILE", "problems/weight.txt"),
+        ("", "'TMP/shared/weight.txt'", "../../shared"),
+    ],
+)
+def test_data_is_found_without_the_authors_folders(bare, weighed, tmp_path, monkeypatch, top, path, readable):
+    problem = open_problem(weighed(f"int(open({path}).read())", top), readable=[readable])
+    check, layout = checked(problem, [1], tmp_path / "paper")
+    assert check.kind == "evaluate"
+    assert not re.search(f"alice|{tmp_path.name}|funsearch-problem", repr(layout.files))
+    monkeypatch.chdir(tmp_path / "paper")
+    for name in ("alice", "shared"):
+        shutil.rmtree(tmp_path / name)
+    assert bare("/", str(tmp_path / "paper/check.py")).stdout.endswith("valid, score 3\n")
+    again = open_problem(layout.problem, readable=layout.readable)
+    assert again.evaluate([1], again.instances[0]) == 3
+
+
+def test_data_too_large_to_copy_has_a_place(bare, weighed, tmp_path, monkeypatch):
+    monkeypatch.setattr("funsearch.problems.problem_files.MAX_DATA_BYTES", 0)
+    problem = open_problem(weighed("int(open('data/weight.txt').read())"), readable=["data"])
+    _, layout = checked(problem, [1], tmp_path / "paper")
+    (place,) = layout.left_out
+    shutil.move("data", tmp_path / "paper" / place)
+    assert bare(tmp_path / "paper", "check.py").stdout.endswith("valid, score 3\n")
+
+
+def test_no_score_rests_on_data_that_the_run_does_not_keep(weighed):
+    file = weighed("WEIGHT", "WEIGHT = int(open('data/weight.txt').read())")
+    with pytest.raises(funsearch.FunSearchError, match=r"data/weight\.txt is out of reach.*--readable"):
+        funsearch.evaluate(file, "def priority(x):\n    return 2.0\n")
+
+
+def test_any_solution_comes_back_from_json_as_it_was(bare, weighed, tmp_path):
+    solution = {
+        "small": np.array([200, 100], np.uint8),
+        "mixed": [1, np.array([0.1], np.float32), b"ab"],
+        "roots": np.array([[1j, 2]]),
+        "none": np.zeros((0, 2)),
+    }
+    parts = "(small + small)[0] + mixed[1].item() + len(mixed[2].hex()) + roots.imag[0, 0] + none.shape[1]"
+    top = f"def total(small, mixed, roots, none):\n    return float({parts})"
+    folder = tmp_path / "paper"
+    assert checked(open_problem(weighed("total(**solution)", top)), solution, folder)[0].kind == "evaluate"
+    good = (folder / "solution.json").read_text()
+    for old, new in (("200", "200.5"), ("200", "456"), ("[0.0, 1.0]", "[0.0, Infinity]")):
+        (folder / "solution.json").write_text(good.replace(old, new))
+        assert "is refused" in bare(folder, "check.py").stderr
+
+
+def test_a_second_check_that_cannot_be_copied_gives_way(weighed, tmp_path):
+    top = "import functools\n@hookimpl\ndef funsearch_standalone_check():\n    return functools.partial(lambda _: 3)"
+    assert checked(open_problem(weighed("3", top)), [1], tmp_path / "paper")[0].kind == "evaluate"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"name": "command:sh /home/alice/ask.sh"},
+        {"name": "command:'/home/alice b/ask' --key alice"},
+        {"name": "/home/alice/small.gguf"},
+        {"name": "function:ask"},
+        {"name": "hosted_vllm//home/alice/tuned"},
+        {"name": "openai/tuned", "api_base": "http://localhost:8000/alice"},
+    ],
+)
+def test_the_authors_own_model_is_never_started_by_the_settings(model):
+    stored = {"models": [model, {"name": "openai/public", "temperature": 0.5}], "instructions": '\x7f\n"é😀'}
+    text = settings_file(stored)
+    assert "alice" not in text and tomllib.loads(text) == stored | {"models": stored["models"][1:]}
+    assert model_options(stored) == [("--model", "YOUR_MODEL"), ("--model", "openai/public")]
+
+
+def test_the_readme_has_the_users_hints_and_validation(tmp_path):
+    for number in (1, 2):
+        (tmp_path / f"{number}.txt").write_text(f"1\nu\n10 3 2\n5\n6\n{number}\n")
+    options = {"validate": [f"file={tmp_path}/2.txt"], "samples": 0, "workers": 1, "out": tmp_path / "run"}
+    run = funsearch.search("binpacking", f"file={tmp_path}/1.txt", model="none", **options)
+    funsearch.add(run.directory, instructions="Leave no slivers.")
+    run.publish(tmp_path / "paper")
+    readme, command = (tmp_path / "paper/README.md").read_text(), commands_in(tmp_path / "paper")[-1]
+    assert "Leave no slivers." in readme and str(tmp_path) not in readme
+    copy = command[command.index("--validate") + 1].removeprefix("file=")
+    assert (tmp_path / "paper" / copy).read_text() == (tmp_path / "2.txt").read_text()
+
+
+def test_a_file_with_statements_does_more_than_define():
+    function = "def priority(x):\n    return abs(x)\n"
+    assert only_defines(f'"""Mine."""\nimport math\nTABLE = [1, 2]\n{function}')
+    assert not only_defines(f"{function}print(priority(1))\n")

@@ -62,7 +62,7 @@ def best(
 ) -> None:
     """Print a run's best program, as a file for `evaluate` and `--start`.
 
-    Running the file only defines the function, which may need the problem's helpers. A search program's
+    The file defines the function, which may need the problem's helpers, and does not score it. A search program's
     score is a mean over its attempts, while --solution and --standalone give the run's record.
     """
     from funsearch import open_run
@@ -107,7 +107,7 @@ def best(
         score += plain(_by_instance_text(sample, summary))
         programs[title(rank, sample.id, score)] = run.program(sample)
     click.echo(listing(programs), nl=False)
-    click.echo(plain(_what_the_file_does(run, first, summary)), err=True)
+    click.echo(plain(_what_the_file_does(run, samples, summary)), err=True)
 
 
 def _beside_record(summary: Summary) -> dict[str, object]:
@@ -120,10 +120,17 @@ def _beside_record(summary: Summary) -> dict[str, object]:
     }
 
 
-def _what_the_file_does(run: "Run", program: Sample, summary: Summary) -> str:
-    text = "Running this file only defines its functions"
+def _what_the_file_does(run: "Run", programs: list[Sample], summary: Summary) -> str:
+    from funsearch.program.loading import only_defines
+
+    if all(only_defines(each.code or "") for each in programs):
+        text = "Running this file only defines its functions"
+    else:
+        text = (
+            "Running this file does not score it, but runs its top-level statements and defines its functions"
+        )
     with suppress(FunSearchError):  # A program is worth printing even if its plugin is gone.
-        if helpers := run.helpers(program):
+        if helpers := sorted({name for each in programs for name in run.helpers(each)}):
             text += f", which need the problem's {', '.join(helpers)}"
     text += (
         ". `funsearch evaluate` scores it, and `best --standalone FOLDER` writes a result that runs alone."

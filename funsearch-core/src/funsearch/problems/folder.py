@@ -86,10 +86,14 @@ class Folder(Home):
         sys.modules[module.__name__] = module
         return module
 
-    def settle(self, imports: Sequence[str] = ()) -> None:
-        """Make the folder a worker's own for good, and import now what each child would have to."""
+    def make_current(self) -> None:
+        """For good, so that a relative path finds only what was copied."""
         os.chdir(self.main.parent)
         self._is_current = True
+
+    def settle(self, imports: Sequence[str] = ()) -> None:
+        """Make the folder a worker's own, and import now what each child would have to."""
+        self.make_current()
         sys.path.append(str(self.main.parent))  # For `importlib.import_module` and pickles.
         for name in (*self.helpers, *imports):
             # Many are not modules, as in `from math import pi`. A true failure shows where it is used.
@@ -122,22 +126,24 @@ class Folder(Home):
             self._copy_of(original).parent.mkdir(parents=True, exist_ok=True)
             self._copy_of(original).write_bytes(content)
         for original in copies(task, LINKED):
-            self._link(self._copy_of(original), original)
+            link_into(self.root, self._copy_of(original), original)
         # A relative path may also start from where the command was typed.
         for start in map(self._copy_of, copies(task, STARTED_IN)):
             for entry in start.glob("*"):
                 if not os.path.lexists(self.main.parent / entry.name):
-                    self._link(self.main.parent / entry.name, entry)
+                    link_into(self.root, self.main.parent / entry.name, entry)
 
-    def _link(self, link: Path, target: Path) -> None:
-        if not link.parent.resolve().is_relative_to(self.root):
-            return  # It lies in a folder that is linked already.
-        if not os.path.lexists(link):
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(target)
-        elif not link.is_symlink():
-            for entry in target.glob("*"):
-                self._link(link / entry.name, entry)
+
+def link_into(root: Path, link: Path, target: Path) -> None:
+    """Make `link`, inside `root`, lead to the target. A folder that is there already gets the entries it lacks."""
+    if not link.parent.resolve().is_relative_to(root):
+        return  # It lies in a folder that is linked already.
+    if not os.path.lexists(link):
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(target)
+    elif not link.is_symlink():
+        for entry in target.glob("*"):
+            link_into(root, link / entry.name, entry)
 
 
 class _Loader(SourceFileLoader):

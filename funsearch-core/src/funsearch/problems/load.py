@@ -18,8 +18,11 @@ _NAMES_HOOKS = re.compile(
 )
 
 
-def load_problem(task: Task, *, verifying: bool = False) -> Problem:
-    """With `verifying`, instances may be too large to solve, so only solutions can be checked."""
+def load_problem(task: Task, *, verifying: bool = False, in_worker: bool = False) -> Problem:
+    """With `verifying`, instances may be too large to solve, so only solutions can be checked.
+
+    A worker loads a problem's file among its copies, so no score rests on data that the run does not keep.
+    """
     if not problem_files.is_file(task.problem):
         entry = plugins.find_problem(task.problem)
         with chance.seeded("import"):
@@ -28,6 +31,8 @@ def load_problem(task: Task, *, verifying: bool = False) -> Problem:
 
     task = problem_files.captured(task)
     version, folder = problem_files.file_version(task), Folder(task)
+    if in_worker:
+        folder.make_current()
     if not _NAMES_HOOKS.search(folder.text):
         return Spec(task, version, folder)
     module = folder.new_module()

@@ -79,6 +79,8 @@ class Gathering:
             array = f"np.array({self._plain(value.tolist())}, {str(value.dtype)!r})"
             shaped = array if value.size else f"{array}.reshape{value.shape}"
             return shaped if isinstance(value, np.ndarray) else f"{array}[()]"
+        if type(value) is type(Path()):  # Not pickled, so that a reader sees where it leads.
+            return self.call(Path, [str(value)], {})
         name = self._copied_name(value) or getattr(value, "__name__", None)
         if isinstance(name, str) and (self._copied_name(value) or self._import_of(name, value)):
             self.bind(name, value)

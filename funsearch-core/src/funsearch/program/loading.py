@@ -66,6 +66,13 @@ def function_in(code: CodeType, namespace: dict[str, Any], name: str) -> Callabl
     return function
 
 
+def only_defines(text: str) -> bool:
+    """Whether running the program's file does no more than import, and define functions, classes and constants."""
+    kinds = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
+    others = (node for node in SourceFile(text, FILENAME).tree.body if not isinstance(node, kinds))
+    return not any(isinstance(each, ast.Call) for node in others for each in ast.walk(node))
+
+
 def standalone(text: str) -> str:
     """The program with the imports that it took for granted."""
     source = SourceFile(text, FILENAME)

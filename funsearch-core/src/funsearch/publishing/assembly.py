@@ -1,9 +1,7 @@
 """Putting the folder together: solutions, programs, the check, the settings and the README."""
 
-import json
 import re
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -13,15 +11,13 @@ from funsearch.program.loading import standalone
 from funsearch.publishing.checks import add_check, write_files
 from funsearch.publishing.layout import Layout, as_json
 from funsearch.publishing.result import Result
+from funsearch.publishing.settings_file import model_options, public_name, settings_file
 from funsearch.records import Credit
-from funsearch.settings import COMMAND_PREFIX, Settings
 
-# These describe the author's machines and accounts rather than the search, or may name the author's files.
-_PRIVATE = {"readable", "scheduler", "workers", "models", "api_base", "api_key_env", "options", "validate"}
 _CREDITS = {
     Credit.START: "the user: it is the starting solution, and nothing improved on it",
     Credit.SEED: "the problem's seed program and CPU time, with no model",
-    Credit.USER: "a program that the user gave, with no model",
+    Credit.USER: "a program that the user gave, with no model of the run's",
     Credit.MODEL: "work that rests on a model's program",
 }
 
@@ -43,7 +39,8 @@ def _laid_out(problem: Problem, result: Result) -> Layout:
     finders = {each.id for each in result.finders if each}
     programs = {
         number: layout.add(
-            "program.py" if {number} == finders else f"program-{number}.py", standalone(sample.code or "")
+            "program.py" if {number} == finders else f"program-{number}.py",
+            layout.without_paths(standalone(sample.code or "")),
         )
         for number, sample in sorted(result.programs.items())
     }
@@ -52,17 +49,20 @@ def _laid_out(problem: Problem, result: Result) -> Layout:
         for number, solution in result.start_solutions.items()
     }
     starts = [
-        ("--start", layout.add(f"start-program-{number}.py", standalone(code)))
+        ("--start", layout.add(f"start-program-{number}.py", layout.without_paths(standalone(code))))
         for number, code in enumerate(result.start_programs, start=1)
     ] + [("--start-solution", name) for name in start_solutions.values()]
-    layout.add("settings.toml", _settings_file(result.settings))
+    layout.add("settings.toml", settings_file(result.settings | {"instructions": result.instructions}))
+    files = {**result.validation_files, **problem.task.files}
+    validate = layout.add_instances(result.settings.get("validate", ()), files)
+    options = [*starts, *(("--validate", label) for label in validate), *model_options(result.settings)]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("funsearch.publishing", "."),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(code=_code, block=_block, exact=_exact, model=_model_name)
+    environment.filters.update(code=_code, block=_block, exact=_exact, model=public_name)
     pairs = zip(result.solutions, problem.instances, strict=True)
     readme = environment.get_template("README.md.txt").render(
         check=add_check(problem, result, layout),
@@ -72,7 +72,8 @@ def _laid_out(problem: Problem, result: Result) -> Layout:
         layout=layout,
         programs=programs,
         start_solutions=start_solutions,
-        starts=[word for pair in starts for word in pair],
+        options=[word for pair in options for word in pair],
+        validate=validate,
         helpers=sorted(
             {name for each in result.programs.values() for name in problem.helpers_used_by(each.code or "")}
         ),
@@ -81,24 +82,6 @@ def _laid_out(problem: Problem, result: Result) -> Layout:
     )
     layout.add("README.md", readme + "\n")
     return layout
-
-
-def _settings_file(stored: dict[str, Any]) -> str:
-    def lines(table: dict[str, Any], usual: dict[str, Any]) -> str:
-        kept = {key: value for key, value in table.items() if key not in _PRIVATE and value != usual.get(key)}
-        # For numbers, strings and lists of them, JSON is TOML.
-        return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in kept.items())
-
-    models = [each | {"name": _model_name(each["name"])} for each in stored["models"]]
-    usual = Settings.of({}).model_dump(mode="json", by_alias=True)
-    return lines(stored, usual) + "".join(f"\n[[models]]\n{lines(each, {})}" for each in models)
-
-
-def _model_name(name: str) -> str:
-    """Without the author's paths, or a command's arguments, which may hold a key."""
-    if name.startswith(COMMAND_PREFIX):
-        return COMMAND_PREFIX + Path(name.removeprefix(COMMAND_PREFIX).strip().partition(" ")[0]).name
-    return Path(name).name if name.lower().endswith(".gguf") else name
 
 
 def _exact(value: object) -> str:

@@ -41,7 +41,7 @@ _RUNS_PROGRAM = '''\
 _ENDING = """
 
 HERE = Path(__file__).absolute().parent
-CHECKS = [  # The instance, the file, and what gives its score.
+{place}CHECKS = [  # The instance, the file, and what gives its score.
 {rows}]
 
 
@@ -56,6 +56,8 @@ def check_all(files):
     for (instance, _, check), file in zip(CHECKS, files):
         try:
             scores.append(float(check(file)))
+            if not math.isfinite(scores[-1]):
+                raise ValueError(f"the score is {{scores[-1]}}")
         except Exception as error:
             sys.exit(f"{{file}} is refused for {{instance}}: {{type(error).__name__}}: {{error}}")
         print(f"{{instance}}: {verdict} {{scores[-1]!r}}".removesuffix(".0"))
@@ -131,7 +133,7 @@ def verified_score(problem: str, file: str, instance: str, readable: list[str]) 
 def from_spec(spec: Spec, layout: Layout) -> str:
     text = spec.text
     for name, part in zip(("spec_before.py", "spec_after.py"), text.split(), strict=True):
-        layout.add(name, ast.unparse(ast.Module(part, [])) + "\n")
+        layout.add(name, layout.without_paths(ast.unparse(ast.Module(part, []))) + "\n")
     gathering = Gathering(lambda _: False)
     gathering.bind("random", random)
     gathering.bind("np", np)
@@ -164,11 +166,10 @@ def _gathering(function: Callable[..., Any]) -> Gathering:
 
 
 def _solution_files(layout: Layout, solutions: list[Any]) -> list[str]:
-    try:
-        texts = list(map(as_json, solutions))
-    except TypeError:
-        raise UsageError("its solutions are not JSON data") from None
-    return [layout.add(layout.name_for("solution", at, ".json"), text) for at, text in enumerate(texts)]
+    return [
+        layout.add(layout.name_for("solution", at, ".json"), as_json(each))
+        for at, each in enumerate(solutions)
+    ]
 
 
 def _arguments(gathering: Gathering, keywords: dict[str, Any], layout: Layout, at: int) -> list[str]:
@@ -196,15 +197,33 @@ def _with_arrays(gathering: Gathering, value: Any, data: str) -> str:
     """Source that turns `data`, the value as JSON gives it, into one with arrays in the same places."""
     if isinstance(value, np.ndarray):
         gathering.bind("np", np)
-        return f"np.array({data})"
+        if value.size and value.dtype in (np.int64, np.float64, np.bool_):
+            return f"np.array({data})"
+        rows = "" if value.size else f", {value.shape}"
+        return f"{gathering.expression(typed_array)}({data}, {value.dtype.name!r}{rows})"
+    if isinstance(value, bytes):
+        return f"bytes({data})"
     if isinstance(value, list) and value:
-        item = _with_arrays(gathering, value[0], "each")
+        item, *others = {_with_arrays(gathering, each, "each") for each in value}
+        if others:
+            parts = (_with_arrays(gathering, each, f"{data}[{at}]") for at, each in enumerate(value))
+            return f"[{', '.join(parts)}, *{data}[{len(value)}:]]"
         return data if item == "each" else f"[{item} for each in {data}]"
     if isinstance(value, dict):
         items = {key: _with_arrays(gathering, each, f"{data}[{key!r}]") for key, each in value.items()}
         changed = [f"{key!r}: {item}" for key, item in items.items() if item != f"{data}[{key!r}]"]
         return f"{{**{data}, {', '.join(changed)}}}" if changed else data
     return data
+
+
+def typed_array(data: Any, dtype: str, empty_shape: Any = (0,)) -> Any:
+    """The numbers must be of this type as they stand. A complex one is written as a pair."""
+    given = np.array(data, object) if np.size(data) else np.zeros(empty_shape)
+    if dtype.startswith("complex") and given.size:
+        given = given.astype(float).view(complex)[..., 0]
+    if not np.array_equal(given.astype(dtype), given):
+        raise ValueError(f"expected numbers of the type {dtype}")
+    return given.astype(dtype)
 
 
 def _whole(
@@ -216,7 +235,7 @@ def _whole(
     for name, value in {"json": json, "math": math, "sys": sys, "Path": Path}.items():
         gathering.bind(name, value)
     prelude = ""
-    if folder := folder or (layout.home if layout.has_data else ""):
+    if folder := folder or (layout.home if layout.readable else ""):
         gathering.bind("os", os)
         prelude = f"    os.chdir(HERE / {folder!r})\n    sys.path.append(os.getcwd())\n"
     rows = "".join(
@@ -224,4 +243,8 @@ def _whole(
         for label, file, call in zip(layout.instances, files, calls, strict=True)
     )
     verdict = "reported score" if more else "valid, score"
-    return gathering.text + more + _ENDING.format(rows=rows, prelude=prelude, verdict=verdict)
+    place = ""
+    if prelude and "__file__" in gathering.text:
+        place = f"__file__ = str(HERE / {layout.problem!r})  # Where the code above came from.\n"
+    ending = _ENDING.format(place=place, rows=rows, prelude=prelude, verdict=verdict)
+    return layout.without_paths(gathering.text + more + ending)

@@ -1,7 +1,11 @@
 """Choosing the best check that a problem allows, and trying it before it is published."""
 
+import ast
 import copy
+import logging
 import math
+import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,7 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from funsearch.errors import FunSearchError
+from funsearch.errors import FunSearchError, UsageError
+from funsearch.problems.folder import link_into
 from funsearch.problems.hook_problem import HookProblem
 from funsearch.problems.problem import Problem
 from funsearch.problems.specs.spec import Spec
@@ -19,11 +24,12 @@ from funsearch.publishing import check_file
 from funsearch.publishing.layout import Layout
 from funsearch.publishing.result import Result
 
+log = logging.getLogger("funsearch")
 _SECONDS_UNCOMPILED = 120
 # Python refuses to import a module that is None.
 _WITHOUT = (
-    "import runpy, sys; sys.modules.update(dict.fromkeys(sys.argv[1:])); sys.argv = ['check.py']; "
-    "runpy.run_path('check.py', run_name='__main__')"
+    "import os, runpy, sys; sys.modules.update(dict.fromkeys(sys.argv[1:])); sys.argv = ['check.py']; "
+    "runpy.run_path(os.path.abspath('check.py'), run_name='__main__')"
 )
 
 
@@ -56,14 +62,21 @@ def add_check(problem: Problem, result: Result, layout: Layout) -> PublishedChec
     hidden = ["funsearch", check_file.package_of(problem.evaluator.function)]
 
     def tried(write: Callable[[], str], without: list[str], seconds: float | None = None) -> str:
-        layout.add("check.py", write())
+        text = write()
+        if without and _names_a_local_path(text):
+            raise UsageError("it names a file or folder of the author's machine")
+        layout.add("check.py", text)
         return _output(layout, scores, without, seconds)
 
     own = [check for check in map(problem.standalone_check, problem.instances) if check]
-    if len(own) == len(solutions):
-        output = tried(lambda: check_file.from_plugins_check(own, layout, solutions), hidden)
-        return PublishedCheck("own", _libraries(layout), output)
     before = dict(layout.files)
+    if len(own) == len(solutions):
+        try:
+            output = tried(lambda: check_file.from_plugins_check(own, layout, solutions), hidden)
+            return PublishedCheck("own", _libraries(layout), output)
+        except UsageError as error:  # It cannot be copied. One that runs and disagrees stops everything.
+            log.warning("The problem's own check is left out: %s.", error)
+            layout.files = dict(before)
     try:
         output = tried(
             lambda: check_file.from_evaluate(problem, layout, solutions), hidden, _SECONDS_UNCOMPILED
@@ -82,10 +95,18 @@ def write_files(files: dict[str, bytes], folder: Path) -> None:
             file.write(content)
 
 
+def _names_a_local_path(text: str) -> bool:
+    """Such a check would pass its trial here, and fail for the referee."""
+    strings = (node.value for node in SourceFile(text, "check.py").nodes if isinstance(node, ast.Constant))
+    return any(isinstance(each, str) and re.match("/.+/", each) and os.path.exists(each) for each in strings)
+
+
 def _output(layout: Layout, scores: list[float], without: list[str], seconds: float | None) -> str:
     """Raises unless the check gives these scores. It holds only the problem's code, which is trusted."""
     with tempfile.TemporaryDirectory(prefix="funsearch-check-") as folder:
         write_files(layout.files, Path(folder))
+        for name, original in layout.left_out.items():
+            link_into(Path(folder).resolve(), Path(folder, name), original)
         command = [sys.executable, *(["-I"] if without else []), "-c", _WITHOUT, *without]
         try:
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=seconds)

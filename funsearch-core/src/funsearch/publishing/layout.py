@@ -4,13 +4,15 @@ import json
 import os
 import re
 import shlex
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
 from funsearch.problems.problem import Problem
-from funsearch.problems.problem_files import CODE, DATA, copies, is_file
+from funsearch.problems.problem_files import is_file
+from funsearch.publishing.places import TOP, Places
 
 
 class Layout:
@@ -18,21 +20,28 @@ class Layout:
 
     def __init__(self, problem: Problem) -> None:
         task = problem.task
-        self.files: dict[str, bytes] = {}
-        self.problem, self.readable, self.instances = task.problem, list[str](), list(task.instances)
-        self.has_data = bool(copies(task, DATA))
-        if is_file(task.problem):
-            own = copies(task, CODE) | copies(task, DATA)
-            readable = [Path(each) for each in task.readable]
-            root = os.path.commonpath([each.parent for each in (*own, *readable)])
-            names = {path: f"problem/{path.relative_to(root)}" for path in (*own, *readable)}
-            self.files = {names[path]: content for path, content in own.items()}
-            self.problem, self.readable = names[Path(task.problem)], [names[each] for each in readable]
-        for number, given in enumerate((key for key in task.files if not key.startswith("<")), start=1):
-            name = f"inputs/{number}-" + re.sub(r"[^\w.-]", "_", os.path.basename(given))
-            self.files[name] = task.files[given]
+        self._places = places = Places(task) if is_file(task.problem) else None
+        self.files = dict(places.files) if places else {}
+        self.problem = places.main if places else task.problem
+        self.left_out = places.left_out if places else {}
+        self.readable = [TOP, *self.left_out] if places and task.readable else []
+        self._input_count = 0
+        self.instances = self.add_instances(task.instances, task.files)
+
+    def add_instances(self, labels: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
+        """Add the files that these instances name, and return the labels that name the copies."""
+        labels = list(labels)
+        for given, content in files.items():
             place = re.compile(rf"(?:^|(?<==)){re.escape(given)}(?=$|[,;#])")
-            self.instances = [place.sub(name, label) for label in self.instances]
+            if not given.startswith("<") and any(map(place.search, labels)):
+                self._input_count += 1
+                name = f"inputs/{self._input_count}-" + re.sub(r"[^\w.-]", "_", os.path.basename(given))
+                self.files[name] = content
+                labels = [place.sub(name, label) for label in labels]
+        return labels
+
+    def without_paths(self, source: str) -> str:
+        return self._places.without_paths(source) if self._places else source
 
     @property
     def home(self) -> str:
@@ -58,9 +67,15 @@ def as_json(value: Any) -> str:
     """A row or a height a line, in decimals that read back as the very same floats."""
 
     def line(item: Any) -> str:
-        return json.dumps(item, default=np.ndarray.tolist)
+        return json.dumps(item, default=_as_lists)
 
     value = value.tolist() if isinstance(value, np.ndarray) else value
     if isinstance(value, dict):
         return "{\n" + ",\n".join(f"{line(key)}: {line(each)}" for key, each in value.items()) + "\n}\n"
     return "[\n" + ",\n".join(map(line, value)) + "\n]\n" if isinstance(value, list) else line(value) + "\n"
+
+
+def _as_lists(value: Any) -> Any:
+    if isinstance(value, complex):
+        return [value.real, value.imag]
+    return list(value) if isinstance(value, bytes) else np.ndarray.tolist(value)

@@ -5,7 +5,7 @@ from typing import Any
 
 from funsearch import wire
 from funsearch.records import Provenance, Sample, Summary
-from funsearch.store import finds, standings
+from funsearch.store import finds, standings, validations
 from funsearch.store.reader import Reader, Version
 
 
@@ -32,13 +32,16 @@ class Result:
     seed_id: int | None
     users_programs: int
     """How many programs the user gave, at the start or later."""
+    instructions: str
+    """All that the user told the model, at the start or later."""
+    validation_files: dict[str, bytes]
 
 
 def read_result(store: Reader) -> Result | None:
     """None until every instance has a solution."""
     if (content := store.best_solutions()) is None:
         return None
-    summary = store.summary()
+    summary, settings = store.summary(), store.fact("settings")
     chains = [store.chain(record) for record in store.records()] if store.is_search else []
     steps = [step for chain in chains for step in chain]
     if find := None if store.is_search else store.best_find():
@@ -50,7 +53,7 @@ def read_result(store: Reader) -> Result | None:
     return Result(
         summary=summary,
         version=store.version(),
-        settings=store.fact("settings"),
+        settings=settings,
         solutions=wire.decode(content),
         finders=finders,
         chains=chains,
@@ -63,4 +66,6 @@ def read_result(store: Reader) -> Result | None:
         start_programs=list((store.fact("starts") or {}).values()),
         seed_id=store.fact("seed_id"),
         users_programs=store.users_program_count(),
+        instructions="\n\n".join(filter(None, [settings.get("instructions"), *(store.fact("hints") or ())])),
+        validation_files=validations.files(store.db),
     )

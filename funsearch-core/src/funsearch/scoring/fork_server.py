@@ -75,7 +75,7 @@ def _prepare(task: Task, limits: Limits, caller: Caller, report: Callable[[Any],
     # A program's warnings would cost time and say nothing; the scores are the same.
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
-    problem = load_problem(task)
+    problem = load_problem(task, in_worker=True)
     problem.settle()
     _warm_up(problem, limits.seconds)
     if caching := sys.modules.get("numba.core.caching"):
