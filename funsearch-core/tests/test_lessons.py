@@ -11,8 +11,10 @@ from funsearch.api.problem_and_pool import open_problem
 from funsearch.api.searching import first_prompt
 from funsearch.errors import Status
 from funsearch.evolution.experience import Experience
+from funsearch.evolution.islands import Island, Member
 from funsearch.evolution.new_version import version_of
-from funsearch.evolution.prompts import FailedProgram, Idea, Lessons, Parent, Prompts
+from funsearch.evolution.prompts import SEED, FailedProgram, Forebear, History, Idea, Lessons, Parent, Prompts
+from funsearch.evolution.prompts.history import told
 from funsearch.evolution.prompts.quoting import Quoter
 from funsearch.records import Feedback, Outcome
 from funsearch.replies.ideas import stated_idea
@@ -186,6 +188,76 @@ def test_the_request_fits_the_parent():
     assert len(requests(real, real, lessons=Lessons(2.0, tries_since_best=50))) == 4
 
 
+@pytest.mark.parametrize("problem", ["binpacking", "circles"])
+def test_only_two_real_versions_are_combined(problem):
+    loaded = open_problem(problem)
+    prompts, seed = Prompts(loaded, Settings.of({})), loaded.seed
+    one, other = (History(f"#{k}", f"{seed}\nK = {k}\n") for k in (2, 3))
+    best = Parent(9, one.code + "L = 1\n", 3.0, untuned_score=2.0, history=one)
+
+    def combines(parent):
+        return any("Combine" in prompts.build([parent, best], chat=True, turn=k).text for k in range(12))
+
+    assert combines(Parent(3, other.code, 2.0, history=other))
+    assert not combines(Parent(2, one.code, 2.0, history=one))
+    assert not combines(Parent(1, seed, 1.0))
+    assert not combines(Parent(4, other.code, 2.0, untuned_score=1.0, history=History(SEED, seed)))
+
+
+def test_a_parent_has_a_lasting_name_and_says_what_it_changed(tmp_path):
+    start = "a = 3 * n\n    b = a + 1\n    "
+    replies = [reply("Four.", start + "return b"), reply("Double it.", start + "# So.\n    return 2 * b")]
+    prompts = prompts_of(tmp_path, problem_file(tmp_path, PROBLEM.format(minimise=False)), replies)
+    assert "This is" not in prompts[0] and "This is the seed.\n" in prompts[1]
+    assert "This is #2. Its idea: Four.\nIt was written anew, after the seed, which scores 0." in prompts[1]
+    assert (
+        "This is #3. Its idea: Double it.\nIt was made from #2, which scores 4, by these changes:\n"
+        "> - return b\n> + return 2 * b\n\n"
+    ) in prompts[-1]
+    assert "- 8: Double it. (#3, after #2)\n- 4: Four. (#2, after the seed)\n" in prompts[-1]
+
+
+def test_changes_are_bounded_and_come_from_the_closest_forebear():
+    old = "".join(f"a{k} = {k}\n" for k in range(200))
+    new = old + "".join(f"b{k} = '```{'x' * 500}'\n" for k in range(90))
+    history = History("#9", new, forebears=[Forebear("#4", 1.0, old), Forebear("#5", 2.0, CODE)])
+    text = "\n".join(told(history, Quoter(open_problem("capset")), is_tuned=True))
+    assert "from #4, which scores 1, by these changes (before tuning):" in text
+    assert text.endswith("and 80 more") and len(text) < 2000 and "```" not in text
+
+
+def test_tuned_versions_count_as_their_program(tmp_path):
+    capset = open_problem("capset")
+    with closing(Writer.create(tmp_path, version_of(capset), capset.task, {"seed_id": 1})) as store:
+        stored = [("seed", (), 1), ("model", (1,), 2), ("tuner", (2,), 20), ("tuner", (3,), 21)]
+        members = []
+        for origin, parents, score in stored + [("model", (4,), 3 + k) for k in range(6)]:
+            sample = store.add_sample(Lineage(origin, parents), 0, 0.0, code=CODE)
+            store.settle(sample, Outcome(Status.OK, score), (), 0)
+            members.append(Member(sample, score, (score,), 1, sample))
+        experience, island, rng = (
+            Experience(store, "priority"),
+            Island(Settings.of({}), members[0]),
+            Random(0),
+        )
+        for member in members[1:]:
+            island.add(member)
+        drawn = [[each.id for each in island.parents(rng, experience.as_written)] for _ in range(300)]
+        assert {each for pair in drawn for each in pair} == {1, *range(4, 11)}
+        assert sum(best == 4 for _, best in drawn) > 200
+        assert experience.parent(4).history.name == experience.parent(5).history.forebears[0].name == "#2"
+        # Each was the best as written, and the tuner has yet to reach it.
+        assert experience.lessons().tries_since_best == 0
+
+
+def test_bin_packing_tells_a_model_nothing_that_is_meant_for_users(tmp_path):
+    (tmp_path / "items.txt").write_text("1\nfirst\n100 4 3\n100\n96\n80\n30\n")
+    first, *_ = prompts_of(tmp_path, "binpacking", [""], f"file={tmp_path / 'items.txt'}", "uniform-120")
+    assert first.count("The items arrive sorted by size.") == 1
+    assert "25.0% end full, 25.0% with up to 5% of their room free, 25.0% with up to 25%, and 25.0%" in first
+    assert not any(words in first for words in ("OR1", "paper", "shuffle"))
+
+
 def test_a_prompt_shrinks_to_less_than_the_bare_one_of_its_parent():
     capset, long = open_problem("capset"), "word ```" * 10_000
     lessons = Lessons(2.0, [Idea(long, 2.0)] * 23, failures=[FailedProgram(long, long, long)] * 3)
@@ -228,4 +300,4 @@ def test_what_is_read_step_by_step_is_what_a_resume_reads(tmp_path, seed):
         tuned = max(each for each in written if written[each] != each)
         text = Prompts(capset, Settings.of({})).build([live.parent(tuned)], chat=True, lessons=lessons).text
         assert f"with tuned constants, and scored {scores[written[tuned]]:g} as it was written" in text
-        assert re.search(r"^- -?\d+ tuned, \d+ as written: \d+$", text, re.MULTILINE)
+        assert re.search(r"^- -?\d+ tuned, \d+ as written: \d+ \(#\d+\)$", text, re.MULTILINE)

@@ -47,7 +47,8 @@ def search(tmp_path, monkeypatch):
         given = settings.models[0].model_dump(
             include={"concurrency", "samples_per_prompt"}, exclude_none=True
         )
-        return [Model("m", Backend(complete, price=Price(2, 25), max_tokens=1000, **given))]
+        backend = Backend(complete, price=Price(2, 25), max_tokens=1000, **given)
+        return [Model("m", backend, settings.models[0].requests_per_minute)]
 
     monkeypatch.setattr("funsearch.api.searching.connect", connect)
     return lambda **settings: funsearch.search(
@@ -72,6 +73,17 @@ def test_a_small_budget_builds_on_its_own_finds(search, limit):
     # The best that had been scored when it was asked for is at most a few rounds behind.
     near_best = sum(max(map(scores.get, each.parents)) >= each.score - len(samples) / 4 for each in samples)
     assert near_best >= len(samples) / 2
+
+
+@pytest.mark.parametrize("limit", [{"time": 60, "target": 40}, {"samples": 24, "concurrency": 8}])
+def test_only_the_first_request_is_drawn_from_the_seed(search, limit):
+    run = search(**limit)
+    assert sum(sample.parents == (1,) for sample in run.samples()) == asked(run)[0]
+
+
+def test_a_prompt_that_waits_for_its_turn_is_kept_up_to_date(search):
+    run = search(samples=3, concurrency=8, requests_per_minute=40)
+    assert 3 in list(run.samples())[-1].parents
 
 
 def test_islands_grow_with_the_run_and_stay_on_resume(search):

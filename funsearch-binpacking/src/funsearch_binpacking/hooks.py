@@ -30,8 +30,28 @@ def funsearch_describe(instance: Instance) -> str:
         f"{count} of {_span(len(each.sizes) for each in sequences)} items, for bins of capacity "
         f"{_span(each.capacity for each in sequences)}. Sizes are whole numbers from {sizes.min()} to {sizes.max()}, "
         f"with mean {sizes.mean():.4g}, standard deviation {sizes.std():.3g} and quartiles {quartiles}."
-        + " Each sequence starts with empty bins, but a program's state carries over."
-        * (len(sequences) > 1)
+        + " Each sequence starts with empty bins, but a program's state carries over." * (len(sequences) > 1)
+        + " The items arrive sorted by size." * all(map(_is_sorted, sequences))
+    )
+
+
+@hookimpl
+def funsearch_feedback(solution: Any, instance: Instance) -> str:
+    """Not the figures, which are for the user: they name published data, which a model may remember."""
+    loads = check.loads(solution, instance)
+    free = np.concatenate(
+        [1 - load / each.capacity for load, each in zip(loads, instance.sequences, strict=True)]
+    )
+    totals = yardsticks.totals(instance)
+    used, first, best = (
+        f"{bins / totals['lower bound'] - 1:.2%}"
+        for bins in (len(free), totals["first fit"], totals["best fit"])
+    )
+    full, tight, loose, open_ = np.bincount(np.searchsorted([0, 0.05, 0.25], free), minlength=4) / len(free)
+    return (
+        f"It uses {used} more bins than the lower bound (first fit {first}, best fit {best}). Of its bins, "
+        f"{full:.1%} end full, {tight:.1%} with up to 5% of their room free, {loose:.1%} with up to 25%, "
+        f"and {open_:.1%} with more."
     )
 
 

@@ -16,6 +16,7 @@ from funsearch.api.searching import stored_problem, take_additions
 from funsearch.api.start_solutions import read_start_solutions
 from funsearch.errors import Rejected, Status, UsageError
 from funsearch.evolution.experience import Experience
+from funsearch.evolution.islands import MOST_CANDIDATES
 from funsearch.evolution.orders import prompts_for
 from funsearch.evolution.prompts import Lessons
 from funsearch.problems.problem import Problem
@@ -69,7 +70,7 @@ def add(
         chosen, _ = configure(store.fact("settings"), None, None, settings)
         problem = stored_problem(store, chosen)
         addition = inbox.Addition([], [], [], instructions.strip())
-        shown = _shown_next(store, chosen.parents)
+        shown = _shown_next(store, problem.rules.function, chosen.parents)
         results = [each for path in paths for each in _read_into(addition, path, problem, store, shown)]
     name = inbox.put(directory, addition)
     while (samples := _scored_samples(directory, name)) is None:
@@ -94,7 +95,10 @@ def next_prompt(
         problem = stored_problem(store, chosen)
         with store.snapshot():
             experience = Experience(store, problem.rules.function)
-            parents = [experience.parent(sample) for sample in _shown_next(store, chosen.parents)]
+            parents = [
+                experience.parent(sample)
+                for sample in _shown_next(store, problem.rules.function, chosen.parents)
+            ]
             lessons, turn = experience.lessons() if chosen.parents else Lessons(), store.last_id()
             prompts = prompts_for(problem, chosen, store)
     if not parents:
@@ -104,9 +108,12 @@ def next_prompt(
     ).text
 
 
-def _shown_next(store: Reader, count: int) -> list[int]:
+def _shown_next(store: Reader, function: str, count: int) -> list[int]:
     """Worst first. Unlike a draw from the islands, this is known again when the reply comes."""
-    best = [sample.id for sample in reversed(store.top(max(count, 1)))]
+    experience, families = Experience(store, function), dict[int, int]()
+    for sample in store.top(MOST_CANDIDATES):
+        families.setdefault(experience.as_written(sample.id), sample.id)
+    best = list(families.values())[: max(count, 1)][::-1]
     return [store.fact("seed_id")] if best and not count else best
 
 

@@ -10,8 +10,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from funsearch.errors import Status
-from funsearch.evolution.prompts import FailedProgram, Idea, InstanceRecord, Lessons, Parent, Plateau
-from funsearch.records import Credit
+from funsearch.evolution.prompts import (
+    SEED,
+    FailedProgram,
+    Forebear,
+    History,
+    Idea,
+    InstanceRecord,
+    Lessons,
+    Parent,
+    Plateau,
+)
+from funsearch.records import Credit, Sample
 from funsearch.replies.ideas import stated_idea, summary_of
 from funsearch.store import finds, tries
 from funsearch.store.reader import Reader
@@ -43,11 +53,12 @@ class Experience:
         self._best_tuned: list[int] = []
         self._lessons = Lessons()
         self._idea = lru_cache(maxsize=256)(self._read_idea)
+        self._names = lru_cache(maxsize=256)(self._read_names)
+        self.as_written = lru_cache(maxsize=4096)(self._read_written)
+        """Gives the program that a sample is a copy or a tuned version of, or else that sample."""
 
     def parent(self, sample_id: int) -> Parent:
-        sample = written = self._store.sample(sample_id)
-        while written and written.origin == "tuner":
-            written = self._store.sample(self._untuned.get(written.id, written.parents[0]))
+        sample, written = self._store.sample(sample_id), self._store.sample(self.as_written(sample_id))
         assert sample and sample.code and written
         return Parent(
             sample_id,
@@ -55,10 +66,11 @@ class Experience:
             sample.score,
             sample.scores,
             self._store.feedback(sample_id),
-            untuned_score=None if written is sample else written.score,
+            untuned_score=None if written.id == (sample.duplicate_of or sample_id) else written.score,
             attempts=finds.attempts_that_count(self._store.db, sample.duplicate_of or sample_id)
             if self._store.is_search
             else 0,
+            history=self._history(written),
         )
 
     def lessons(self) -> Lessons:
@@ -66,6 +78,30 @@ class Experience:
         if last - self._read_up_to >= min(int(_SHARE_BETWEEN_READS * last), _MOST_BETWEEN_READS):
             self._lessons = self._read(last)
         return self._lessons
+
+    def _read_written(self, sample_id: int) -> int:
+        while (sample := self._store.sample(sample_id)) and (sample.origin == "tuner" or sample.duplicate_of):
+            sample_id = sample.duplicate_of or self._untuned.get(sample.id, sample.parents[0])
+        return sample_id
+
+    def _name(self, sample_id: int) -> str:
+        """Unlike `priority_v0`, it is the same in every prompt, and in the run's reports."""
+        written = self.as_written(sample_id)
+        return SEED if written == self._store.fact("seed_id") else f"#{written}"
+
+    def _history(self, written: Sample) -> History:
+        forebears = tuple(
+            Forebear(self._name(each.id), each.score, each.code)
+            for each in map(self._store.sample, written.parents)
+            if each and each.code and each.score is not None
+        )
+        return History(self._name(written.id), written.code or "", self._idea(written.id), forebears)
+
+    def _read_names(self, sample_id: int) -> list[str]:
+        """Its own, and that of the best program in its prompt."""
+        sample = self._store.sample(sample_id)
+        assert sample is not None
+        return [self._name(each) for each in (sample_id, *sample.parents[-1:])]
 
     def _read(self, last: int) -> Lessons:
         self._read_tuned()
@@ -75,7 +111,7 @@ class Experience:
         scored = [(each.id, each.score) for each in latest if each.status == Status.OK][:_LATEST_IDEAS]
         tuned = [(sample, self._store.outcome(sample).score) for sample in self._best_tuned]
         ideas = {
-            sample: Idea(self._idea(sample), score, self._tuned_scores.get(sample))
+            sample: Idea(self._idea(sample), score, self._tuned_scores.get(sample), *self._names(sample))
             for sample, score in (*scored, *tuned, *best)
             if score is not None
         }
@@ -86,7 +122,9 @@ class Experience:
             distinct.setdefault(ideas[sample].text, ideas[sample])
         distinct.pop("", None)
         crowded = heapq.nlargest(_MOST_PLATEAUS, levels.items(), key=lambda item: item[1].programs)
-        since_best = [each for each in latest if ranking and each.id > ranking[0]]
+        # The best program as written is progress too, though an older one leads until it has been tuned.
+        leaders = [*ranking[:1], *(sample for sample, _ in best[:1])]
+        since_best = [each for each in latest if leaders and each.id > max(leaders)]
         return Lessons(
             best_score=ideas[ranking[0]].best_score if ranking else None,
             ideas=tuple(distinct.values()),

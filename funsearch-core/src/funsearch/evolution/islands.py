@@ -4,7 +4,7 @@ import bisect
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from random import Random
 from typing import NamedTuple
 
@@ -16,6 +16,11 @@ PAPER_RESET_PERIOD = 10_000
 FIRST_RESET = 40
 # While a run is too small for all its islands, it leans this much on the one with the best program.
 _SHARE_OF_THE_BEST = 0.3
+MOST_CANDIDATES = 200
+"""Parents of different families are sought among so many of the best programs."""
+
+Family = Callable[[int], int]
+"""Gives the same number for the ids of programs that should not share a prompt."""
 
 
 class Member(NamedTuple):
@@ -94,11 +99,22 @@ class Island:
         island.programs = self.programs
         return island
 
-    def parents(self, rng: Random) -> list[Member]:
-        """Programs for a prompt, worst first."""
-        count = min(self._settings.parents, len(self._clusters))
-        choose = self._by_softmax if self._settings.preset == "paper" else self._by_rank
-        return [self._clusters[place].pick(rng) for place in sorted(choose(count, rng))]
+    def parents(self, rng: Random, family: Family | None = None) -> list[Member]:
+        """Programs for a prompt, worst first. With `family`, only the best of each family can be drawn."""
+        if family:
+            firsts: dict[int, Member] = {}
+            for cluster in reversed(self._clusters[-MOST_CANDIDATES:]):
+                member = cluster.pick(rng)
+                firsts.setdefault(family(member.id), member)
+            leaders = list(firsts.values())
+            ranks = _by_rank(self._settings.parents, len(leaders), rng)
+            return [leaders[rank] for rank in sorted(ranks, reverse=True)]
+        if self._settings.preset == "paper":
+            places = self._by_softmax(min(self._settings.parents, len(self._clusters)), rng)
+        else:
+            ranks = _by_rank(self._settings.parents, len(self._clusters), rng)
+            places = [len(self._clusters) - 1 - rank for rank in ranks]
+        return [self._clusters[place].pick(rng) for place in sorted(places)]
 
     def _by_softmax(self, count: int, rng: Random) -> list[int]:
         """As in the paper, a cluster can be drawn twice."""
@@ -108,15 +124,16 @@ class Island:
             totals = np.exp((np.array(self._scores) - self._scores[-1]) / temperature).cumsum()
         return [int(totals.searchsorted(rng.random() * totals[-1], side="right")) for _ in range(count)]
 
-    def _by_rank(self, count: int, rng: Random) -> list[int]:
-        """Different clusters. The r-th best of those left has weight 1 / (r * (r + 1)), whatever its score."""
-        ranks: list[int] = []
-        for left in range(len(self._clusters), len(self._clusters) - count, -1):
-            rank = min(int(1 / (1 - rng.random() * left / (left + 1))), left) - 1
-            for taken in sorted(ranks):
-                rank += rank >= taken
-            ranks.append(rank)
-        return [len(self._clusters) - 1 - rank for rank in ranks]
+
+def _by_rank(count: int, among: int, rng: Random) -> list[int]:
+    """Different ranks, from 0. The r-th best of those left has weight 1 / (r * (r + 1)), whatever its score."""
+    ranks: list[int] = []
+    for left in range(among, max(among - count, 0), -1):
+        rank = min(int(1 / (1 - rng.random() * left / (left + 1))), left) - 1
+        for taken in sorted(ranks):
+            rank += rank >= taken
+        ranks.append(rank)
+    return ranks
 
 
 class Islands:
@@ -156,11 +173,11 @@ class Islands:
         self.in_use = settings.islands
         """Only the first so many are drawn from."""
 
-    def pick(self, rng: Random) -> tuple[int, list[Member]]:
+    def pick(self, rng: Random, family: Family | None = None) -> tuple[int, list[Member]]:
         island = rng.randrange(self.in_use)
         if self.in_use < len(self.islands) and rng.random() < _SHARE_OF_THE_BEST:
             island = max(range(self.in_use), key=lambda at: self._sign * self.islands[at].best.score)
-        return island, self.islands[island].parents(rng)
+        return island, self.islands[island].parents(rng, family)
 
     def rescore(self, behaviour: int, score: float, signature: tuple[float, ...]) -> None:
         """A search program's score changes with each attempt."""

@@ -47,6 +47,8 @@ class Orders:
         self.models = models
         """Those that are still asked."""
         self.waiting: deque[Order] = deque()
+        self._newest: Order | None = None
+        self._known = self._knowledge()
 
     def take_new_hints(self) -> None:
         self._prompts = prompts_for(self._context.problem, self._context.settings, self._store)
@@ -69,8 +71,28 @@ class Orders:
             if not any(model.in_flight < model.allowed for model in models):
                 return None
             model = models[0] if len(models) == 1 else choose(models, self._store.models(), self._rng)
-            self.waiting.append(self._new(model))
+            self._put_first(model)
+        elif self._is_outdated(self.waiting[0]):
+            self._put_first(self.waiting.popleft().model)
         return self.waiting[0]
+
+    def _put_first(self, model: Model) -> None:
+        self._newest, self._known = self._new(model), self._knowledge()
+        self.waiting.appendleft(self._newest)
+
+    def _is_outdated(self, order: Order) -> bool:
+        """Whether results have come while it waited, unsent, for the budget or a rate limit."""
+        return order is self._newest and self._known != self._knowledge() and self._follows_run(order.model)
+
+    def _knowledge(self) -> tuple[int, float | None]:
+        return self._queue.samples - self._queue.backlog, self._queue.best_score
+
+    def _uses_lessons(self, model: Model) -> bool:
+        """With no parents, every sample is drawn alike, whatever came before."""
+        return self._context.settings.parents > 0 and self._prompts.uses_lessons(chat=model.backend.chat)
+
+    def _follows_run(self, model: Model) -> bool:
+        return self._uses_lessons(model) and self._context.settings.preset != "paper"
 
     def _is_resting(self, model: Model) -> bool:
         """Whether it is yet to prove that it works, so that others should not wait for it."""
@@ -78,15 +100,14 @@ class Orders:
         return unproven and (model.in_flight > 0 or model.free_at() > self._events.now())
 
     def _new(self, model: Model) -> Order:
-        island, members = self._islands.pick(self._rng)
-        chat = model.backend.chat
-        # With no parents, every sample is drawn alike, whatever came before.
-        learns = members and self._prompts.uses_lessons(chat=chat)
+        # The tuner's steps crowd the top of an island, and two of them show a model only one idea.
+        family = self._experience.as_written if self._follows_run(model) else None
+        island, members = self._islands.pick(self._rng, family)
         prompts = self._prompts.ever_smaller(
             [self._experience.parent(member.id) for member in members or [self._islands.seed]],
             self._seed,
-            chat=chat,
-            lessons=self._experience.lessons() if learns else Lessons(),
+            chat=model.backend.chat,
+            lessons=self._experience.lessons() if self._uses_lessons(model) else Lessons(),
             turn=self._rng.randrange(12),
         )
         count = self._pacing.samples_per_prompt(model)

@@ -27,18 +27,22 @@ class Pacing:
         self._samples_before, self._charged_before = samples, self._store.charged()
         self._given = {each.name: each for each in self._settings.models}
         self._budget = self._expected_samples()
+        self._awaits_first_score = self._settings.parents > 0 and all(each.backend.chat for each in models)
 
     def reckon(self) -> None:
         """Call when a bill has come in."""
         if self._settings.max_cost is not None or self._settings.max_total_tokens is not None:
             self._budget = self._expected_samples()
 
-    @property
-    def most_unscored(self) -> float:
-        """How many samples may be asked for, or wait for their score, at once."""
-        if self._is_fixed or any(each.concurrency for each in self._given.values()):
-            return math.inf
-        return max(self._budget / _ROUNDS, 1)
+    def has_room(self, samples: int, in_flight: int, backlog: int) -> bool:
+        """Whether more may be asked for, beside those that are on their way or wait for their score."""
+        if self._is_fixed:
+            return True
+        # A whole round sent just before the first score would all be drawn from the seed.
+        if self._awaits_first_score and 0 < samples <= backlog:
+            return False
+        is_given = any(each.concurrency for each in self._given.values())
+        return is_given or in_flight + backlog < max(self._budget / _ROUNDS, 1)
 
     def samples_per_prompt(self, model: Model) -> int:
         usual, given = model.backend.samples_per_prompt, self._given.get(model.name)

@@ -108,7 +108,10 @@ class Sampler:
         return math.inf if limit is None else limit - self._queue.samples - self.in_flight
 
     def _has_room(self, workers: int) -> bool:
-        if self._samples_left() <= 0 or self.in_flight + self._queue.backlog >= self._pacing.most_unscored:
+        queue = self._queue
+        if self._samples_left() <= 0 or not self._pacing.has_room(
+            queue.samples, self.in_flight, queue.backlog
+        ):
             return False
         if not workers:
             # One request at most. A cluster that grows on demand needs a program to start a worker for.

@@ -2,12 +2,25 @@
 
 `from_template` has the chat prompt and a user's own, `continuation` the paper's, and `begun` the one that
 begins the next version. `ways` says which a model gets. The parts of a chat prompt are the `facts`, the
-`briefing` on a search's rules, the `parents`, the run's `lessons`, and one of the `requests`. Text from
-programs, models and plugins goes through `quoting`.
+`briefing` on a search's rules, the `parents` and their `history`, the run's `lessons`, and one of the
+`requests`. Text from programs, models and plugins goes through `quoting`.
 """
 
+from funsearch.evolution.prompts.history import SEED, Forebear, History
 from funsearch.evolution.prompts.lessons import FailedProgram, Idea, InstanceRecord, Lessons, Plateau
 from funsearch.evolution.prompts.prompt import Parent, Prompt
 from funsearch.evolution.prompts.ways import Prompts
 
-__all__ = ["FailedProgram", "Idea", "InstanceRecord", "Lessons", "Parent", "Plateau", "Prompt", "Prompts"]
+__all__ = [
+    "SEED",
+    "FailedProgram",
+    "Forebear",
+    "History",
+    "Idea",
+    "InstanceRecord",
+    "Lessons",
+    "Parent",
+    "Plateau",
+    "Prompt",
+    "Prompts",
+]

@@ -8,6 +8,7 @@ from string import Template
 from funsearch.errors import UsageError
 from funsearch.evolution.prompts import facts
 from funsearch.evolution.prompts.briefing import briefing
+from funsearch.evolution.prompts.history import SEED
 from funsearch.evolution.prompts.lessons import Lessons, failed, tried
 from funsearch.evolution.prompts.parents import fenced, results, shown, without_shared
 from funsearch.evolution.prompts.prompt import Parent, Prompt, Question
@@ -143,6 +144,8 @@ class FromTemplate:
     def _fields_of_turn(self, parents: Sequence[Parent], lessons: Lessons, turn: int) -> dict[str, str]:
         best, name = (f"{self._function}_v{version}" for version in (len(parents) - 1, len(parents)))
         programs = list(parents)
+        if len(parents) == 1 and parents[0].history and parents[0].history.name == SEED:
+            programs = [replace(parents[0], history=None)]  # There is nothing to tell it from.
         if len(parents[-1].code) >= LONG_PROGRAM:
             form = _EDITS
             if self._kind is Question:  # Relatives share most of their text.

@@ -13,6 +13,10 @@ class Idea(NamedTuple):
     text: str
     score: float
     tuned_score: float | None = None
+    name: str = ""
+    """That of its program."""
+    after: str = ""
+    """The name of the best program in its prompt."""
 
     @property
     def best_score(self) -> float:
@@ -57,8 +61,12 @@ class Lessons:
 def tried(lessons: Lessons, quote: Quoter) -> str:
     lines = []
     if lessons.ideas:
-        lines.append("The best and the latest ideas so far, with their scores:")
-        lines += [f"- {_scored(idea)}: {quote(idea.text, _IDEA_LENGTH)}" for idea in lessons.ideas]
+        lines.append(
+            "The best and the latest ideas so far, with their scores and the numbers of their programs:"
+        )
+        lines += [
+            f"- {_scored(idea)}: {quote(idea.text, _IDEA_LENGTH)}{_named(idea)}" for idea in lessons.ideas
+        ]
     if lessons.plateaus:
         counts = "; ".join(f"{each.programs:,} programs scored {each.score:.8g}" for each in lessons.plateaus)
         lines.append(f"Plateaus: {counts}.")
@@ -81,6 +89,10 @@ def _scored(idea: Idea) -> str:
     if idea.tuned_score is None:
         return f"{idea.score:.8g}"
     return f"{idea.tuned_score:.8g} tuned, {idea.score:.8g} as written"
+
+
+def _named(idea: Idea) -> str:
+    return f" ({', after '.join(filter(None, (idea.name, idea.after)))})" if idea.name else ""
 
 
 def _record(record: InstanceRecord, quote: Quoter) -> str:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
+from funsearch.evolution.prompts.history import told
 from funsearch.evolution.prompts.prompt import Parent, versioned
 from funsearch.evolution.prompts.quoting import Quoter
 from funsearch.program.source import Source
@@ -45,7 +46,7 @@ def fenced(code: str) -> str:
 
 def results(parent: Parent, labels: Sequence[str], quote: Quoter, *, is_search: bool) -> list[str]:
     """The lines that go below its code."""
-    lines = []
+    lines = told(parent.history, quote, is_tuned=parent.untuned_score is not None) if parent.history else []
     if len(parent.scores) == len(labels) > 1:
         scores = [
             f"{score:.8g} on {quote.instance(label)}"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
+from funsearch.evolution.prompts.history import History
 from funsearch.evolution.prompts.lessons import Lessons
 from funsearch.program.rules import Rules
 from funsearch.records import Feedback
@@ -24,6 +25,7 @@ class Parent:
     """If the tuner made this program, the score of the one that it was made from."""
     attempts: int = 0
     """How many attempts the score of a search rests on."""
+    history: History | None = None
 
 
 @dataclass(frozen=True)

@@ -29,14 +29,25 @@ def request(problem: Problem, parents: Sequence[Parent], lessons: Lessons, turn:
     # A long run is nearly always stalled, and must go on refining too, so a long stall gets half the turns.
     if lessons.tries_since_best >= STALL and (lessons.tries_since_best < 2 * STALL or turn % 4 < 2):
         return _change_of_course(lessons, quote)
-    if best.code.strip() == problem.seed.strip() or _is_constant(best.code, function):
+    if not _is_real(best, problem):
         choices = [_FIRST]
     else:
         choices = [_CHANGE + _NOT_ONLY_NUMBERS * (best.untuned_score is not None), _NEW_IDEA]
-        if any(not _is_constant(each.code, function) for each in parents[:-1]):
+        if any(_is_real(each, problem) and not _are_one(each, best) for each in parents[:-1]):
             choices.append(_COMBINE)
     improve = "lower" if problem.skeleton.minimise else "raise"
     return choices[turn % len(choices)].format(best=f"{function}_v{len(parents) - 1}", improve=improve)
+
+
+def _is_real(parent: Parent, problem: Problem) -> bool:
+    """Whether it has an idea to build on: it is not the seed, tuned or not, and not a constant."""
+    written = parent.history.code if parent.history else parent.code
+    return written.strip() != problem.seed.strip() and not _is_constant(parent.code, problem.rules.function)
+
+
+def _are_one(first: Parent, second: Parent) -> bool:
+    """Whether they are the same program, but for what the tuner changed."""
+    return bool(first.history and second.history and first.history.name == second.history.name)
 
 
 def _change_of_course(lessons: Lessons, quote: Quoter) -> str:

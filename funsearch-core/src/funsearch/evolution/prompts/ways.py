@@ -54,4 +54,4 @@ class Prompts:
         yield self.build(parents, chat=chat, lessons=replace(lessons, ideas=()), turn=turn)
         for parent in (*reversed(parents), seed):
             yield self.build([parent], chat=chat, turn=turn)
-            yield self.build([replace(parent, scores=(), feedback=())], chat=chat, turn=turn)
+            yield self.build([replace(parent, scores=(), feedback=(), history=None)], chat=chat, turn=turn)
