@@ -1,6 +1,7 @@
 """A tuned program says what it does: it has no dead branches, and no unmarked comments on what changed."""
 
 import itertools
+import re
 import textwrap
 
 import pytest
@@ -36,6 +37,11 @@ def program(body):
             "return a + 3 * sum(x for x in b if False) + sum(x for x in b if True)",
             "return a + sum(x for x in b)",
         ),
+        ("return 1 if a > 6 and False else 2", "return 2"),
+        ("return a + sum(x for x in b if False or False)", "return a"),
+        ("c, d = 0, 0.0\nreturn a + c / 3 - 2 * abs(d) ** 2", "return a"),
+        ("# None.\nc = len([x for x in b if False])\nreturn a - c", "return a"),
+        ("c = 0 * b\nc[1] = 2\nreturn a + c", "c = 0 * b\nc[1] = 2\nreturn a + c"),
         ("bonus = np.where(False, b, 0.0)\nreturn a + 2 * bonus - 0.5 * 1", "return a - 0.5"),
     ],
 )
@@ -102,7 +108,7 @@ def f(a, b):
 @pytest.mark.parametrize(
     ("old", "new", "stale"),
     [
-        ("= 2", "= 5", ["Pairs count", "Weighs"]),
+        ("= 2", "= 5", ["Pairs count", "Weighs", "Then the", "the sum"]),
         ("+ 1", "+ 2", ["Adds one", "Weighs"]),
         ("/= 3", "/= 4", ["Weighs", "The base"]),
         ("+ 4", "+ 9", ["Weighs", "Then the", "the sum"]),
@@ -167,3 +173,47 @@ def test_tuning_drops_what_never_held_unless_it_guards_or_costs_score(tmp_path):
     assert result.source.endswith(TUNED.replace("WEIGHT", weight))
     file.write_text(result.source)
     assert funsearch.evaluate(tmp_path / "near.py", file)[0].score == result.best_score < result.start_score
+
+
+# One constant to tune. `True` stands for 1, so that the conditions stay as they are.
+COUNTING = """\
+def f(x, row):
+    n = len(row)
+    if n == True:
+        x = -x
+    hits = []
+    for each in row[row < -x]:
+        x += each
+    for each in row:
+        if each == -x:
+            hits.append(each)
+    # How many are far.
+    far = sum(True for each in row if each == -x)
+    mask = row == -x
+    low, high = np.sum(row < -x), mask.sum()
+    return 0.5 * x + far / x + len(hits) + np.mean(mask) + low - np.count_nonzero(row == -x) + high
+"""
+WITH_A_NAN = """\
+def f(x, row):
+    if x * x == -x:
+        return x
+    return 0.5 * x + np.isnan(x + float(x < -x) * np.inf)
+"""
+
+
+def tuned_lines(folder, start):
+    (folder / "near.py").write_text(PROBLEM)
+    result = funsearch.tune(folder / "near.py", start, time=1, workers=1, seed=0)
+    assert funsearch.evaluate(folder / "near.py", result.source)[0].score == result.best_score == 30
+    return result.source[result.source.index("def f") :].splitlines()[1:]
+
+
+def test_dead_counts_and_loops_go_and_a_branch_for_other_instances_stays(tmp_path):
+    *kept, last = tuned_lines(tmp_path, COUNTING)
+    assert kept == ["    n = len(row)", "    if n == True:", "        x = -x"]
+    assert re.fullmatch(r" +return [\d.]+ \* x", last)
+
+
+def test_a_zero_term_that_matters_does_not_keep_a_dead_branch(tmp_path):
+    (line,) = tuned_lines(tmp_path, WITH_A_NAN)
+    assert "np.inf" in line

@@ -31,10 +31,14 @@ def foldings(source: Source, node: ast.AST) -> Iterator[Edit]:
             called(node) == "where" and (holds := truth_of(test)) is not None
         ):
             yield _only(source, node, [yes if holds else no])
+        case ast.If(ast.BoolOp() as test) | ast.IfExp(ast.BoolOp() as test) if _is_decided(test):
+            yield source.span(test), b"True" if isinstance(test.op, ast.Or) else b"False"
         case ast.BoolOp(operator, values):
             kept = [each for each in values if truth_of(each) is not isinstance(operator, ast.And)]
-            if 0 < len(kept) < len(values):
-                yield _only(source, node, kept, b" and " if isinstance(operator, ast.And) else b" or ")
+            if len(kept) < len(values):
+                yield _only(
+                    source, node, kept or values[:1], b" and " if isinstance(operator, ast.And) else b" or "
+                )
         case ast.BinOp(left, ast.BitAnd() | ast.BitOr() as operator, right):
             for idle, other in ((left, right), (right, left)):
                 if truth_of(idle) is isinstance(operator, ast.BitAnd):
@@ -44,6 +48,11 @@ def foldings(source: Source, node: ast.AST) -> Iterator[Edit]:
         case ast.comprehension(ifs=tests):
             for start, end in (source.span(each) for each in tests if truth_of(each)):
                 yield (len(source.encoded[: source.encoded.rfind(b"if", 0, start)].rstrip(b" ")), end), b""
+
+
+def _is_decided(test: ast.BoolOp) -> bool:
+    """Whether one of its parts settles it, whatever the others are."""
+    return any(truth_of(each) is isinstance(test.op, ast.Or) for each in test.values)
 
 
 def _only(source: Source, node: ast.expr, kept: list[ast.expr], joint: bytes = b"") -> Edit:

@@ -70,9 +70,11 @@ class Claims:
         seconds = self._server.sandbox.limits.seconds
         deadline = time.monotonic() + seconds - outcome["seconds"]
 
-        def holds(edits: list[Edit]) -> bool:
+        def holds(edits: list[Edit], *, keeps_terms: bool = False) -> bool:
             nonlocal text, outcome
-            short = pruned(Source(whole).edited(edits), original.text, self._template.exported)
+            short = pruned(
+                Source(whole).edited(edits), original.text, self._template.exported, keeps_terms=keeps_terms
+            )
             if (short := marked(short, original.text)) == text:
                 return True
             if time.monotonic() > deadline:
@@ -84,11 +86,14 @@ class Claims:
             return True
 
         dead = settled(self._server, Source(whole), original, (seconds - outcome["seconds"]) / 2)
-        if not holds(dead) and dead and holds([]):
+        if not holds(dead) and dead:
+            # A zero term may still matter, for its NaN or its shape. That is no reason to keep dead branches.
+            keeps_terms = not holds([])
             kept: list[Edit] = []
-            for edit in dead:
-                if holds([*kept, edit]):
-                    kept.append(edit)
+            if not (keeps_terms and holds(dead, keeps_terms=True)):
+                for edit in dead:
+                    if holds([*kept, edit], keeps_terms=keeps_terms):
+                        kept.append(edit)
         return text, outcome
 
     def _signed(self, outcome: dict[str, Any]) -> float:

@@ -7,7 +7,7 @@ import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from funsearch.program.nodes import first_line
+from funsearch.program.nodes import first_line, number_of
 from funsearch.program.source import Source
 
 MARK = "Before tuning: "
@@ -70,7 +70,24 @@ def _remarks(source: Source) -> Iterator[tuple[_Remark, int]]:
             begun = (each.end_lineno or last for each in statements if first <= first_line(each) <= last)
             last = max([last, *begun])
         start = source.line_starts[row - 1] + len(source.lines[row - 1][: comment.start[1]].encode())
-        yield _Remark(comment.string, lines(first, last)), start
+        yield (
+            _Remark(comment.string, lines(first, last) + _named_numbers(source, first, last or first)),
+            start,
+        )
+
+
+def _named_numbers(source: Source, first: int, last: int) -> tuple[str, ...]:
+    """The numbers that these lines read by name, such as a weight from the top of the program."""
+    names = {
+        name for name, reads in source.reads.items() if any(first <= each.lineno <= last for each in reads)
+    }
+    return tuple(
+        ast.unparse(each)
+        for each in source.nodes
+        if isinstance(each, ast.Assign)
+        and number_of(each.value) is not None
+        and any(getattr(target, "id", None) in names for target in each.targets)
+    )
 
 
 def _with_helpers(source: Source, node: ast.Module | ast.FunctionDef | ast.ClassDef) -> list[ast.stmt]:

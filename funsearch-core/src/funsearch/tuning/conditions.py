@@ -6,29 +6,32 @@ The program could falsify what is seen here, but only to its own cost: the text 
 import ast
 import contextlib
 import functools
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from funsearch.errors import Rejected
 from funsearch.problems.problem import Problem
-from funsearch.program.nodes import called, is_docstring, number_of
+from funsearch.program.nodes import called, is_docstring, last_name, number_of
 from funsearch.program.source import Edit, Source
 from funsearch.sandbox.children import Send
 from funsearch.scoring.jobs import Server
 
 _HELD, _FAILED = 1, 2
 _BOTH = _HELD | _FAILED
-_WATCHER = "_funsearch_watch"
+_COUNTS = {"sum", "len", "count", "count_nonzero", "mean", "astype"}
+_HIDDEN = "_funsearch_"
 _seen: list[int] = []
 """In the watched child: what each condition has done."""
 
 
 def settled(server: Server, source: Source, original: Source, seconds: float) -> list[Edit]:
     """Edits that write its one value in place of each condition that had only one."""
-    guards = {ast.dump(node) for node in _conditions(original) if _is_guard(node)}
-    conditions = [node for node in _conditions(source) if ast.dump(node) not in guards]
+    parameters = _parameters(server.problem)
+    guards = {ast.dump(node) for node in _conditions(original) if _is_guard(node) or _is_on(node, parameters)}
+    conditions = [node for node in _conditions(source) if guards.isdisjoint(map(ast.dump, _parts(node)))]
     if not conditions:
         return []
     work = functools.partial(_run, server.problem, source, conditions)
@@ -45,6 +48,18 @@ def settled(server: Server, source: Source, original: Source, seconds: float) ->
     return list(_edits(source, source.tree, values))
 
 
+def is_for_some_instances(problem: Problem, source: Source, node: ast.AST) -> bool:
+    """Whether this code is in a branch that the instance alone decides on."""
+    parameters = _parameters(problem)
+    while parent := source.parents.get(node):
+        if isinstance(parent, ast.If | ast.IfExp) and any(
+            _is_on(each, parameters) for each in _parts(parent.test)
+        ):
+            return True
+        node = parent
+    return False
+
+
 def watch(index: int, value: Any, is_test: bool) -> Any:
     """What a watched program calls. Only a test has a truth value whatever its type."""
     if _seen[index] != _BOTH:
@@ -56,8 +71,17 @@ def watch(index: int, value: Any, is_test: bool) -> Any:
             count = np.count_nonzero(value)
             _seen[index] |= _HELD * int(count > 0) | _FAILED * int(count < value.size)
         else:  # A count that is always zero is as dead as a condition.
-            _seen[index] |= _FAILED if type(value) is int and value == 0 else _BOTH
+            is_zero = isinstance(value, int | float | np.number | np.ndarray) and not np.any(value)
+            _seen[index] |= _FAILED if is_zero else _BOTH
     return value
+
+
+def watch_loop(index: int, items: Iterable[Any]) -> Iterator[Any]:
+    """A loop that is never entered counts as a condition that never held."""
+    _seen[index] |= _FAILED
+    for item in items:
+        _seen[index] = _BOTH
+        yield item
 
 
 def _conditions(source: Source) -> list[ast.expr]:
@@ -75,7 +99,11 @@ def _conditions(source: Source) -> list[ast.expr]:
         for node in source.nodes
         if isinstance(node, ast.expr)
         and not isinstance(node, ast.Constant)
-        and (_is_test(source, node) or (may_be_boolean(node) and _replacements(source, node)))
+        and (
+            _is_test(source, node)
+            or _is_looped_over(source, node)
+            or (may_be_boolean(node) and _replacements(source, node))
+        )
         and not any(isinstance(each, ast.NamedExpr) for each in ast.walk(node))
     ]
 
@@ -91,11 +119,15 @@ def _is_test(source: Source, node: ast.expr) -> bool:
     return False
 
 
+def _is_looped_over(source: Source, node: ast.expr) -> bool:
+    return isinstance(loop := source.parents[node], ast.For) and node is loop.iter and not loop.orelse
+
+
 def _may_be_boolean(node: ast.expr) -> bool:
     match node:
         case ast.Compare() | ast.BoolOp() | ast.Name() | ast.UnaryOp(op=ast.Not() | ast.Invert()):
             return True
-    return _is_logical(node) or called(node) in ("any", "all", "isin", "count")
+    return _is_logical(node) or called(node) in ("any", "all", "isin", *_COUNTS)
 
 
 def _is_logical(node: ast.AST) -> bool:
@@ -112,6 +144,8 @@ def _replacements(source: Source, node: ast.expr) -> dict[bool, bytes]:
     match parent:
         case _ if _is_test(source, node):
             return truths
+        case _ if _is_looped_over(source, node):
+            return {False: b"()"}
         case ast.BoolOp(op=operator) | ast.BinOp(op=ast.BitAnd() | ast.BitOr() as operator):
             neutral = isinstance(operator, ast.And | ast.BitAnd)
             return {neutral: truths[neutral]}
@@ -126,12 +160,18 @@ def _replacements(source: Source, node: ast.expr) -> dict[bool, bytes]:
         case ast.Call(func=ast.Name("int" | "float"), args=[only]) if node is only:
             return numbers
         case ast.GeneratorExp() | ast.ListComp() if called(source.parents[parent]) == "sum":
+            return numbers
+        case ast.BinOp(op=ast.Div() | ast.Pow(), left=left) if node is left:
+            return {False: b"0"}
+        case ast.Assign() | ast.Return() | ast.Tuple(ctx=ast.Load()) if called(node) in _COUNTS:
             return {False: b"0"}
     return {}
 
 
 def _is_guard(node: ast.expr) -> bool:
     """A test for zero or for a size. As the model wrote it, it may save the program on other instances."""
+    if called(node) in _COUNTS:
+        return False
     parts = list(ast.walk(node))
     names = {getattr(each, "id", None) or getattr(each, "attr", None) for each in parts}
     if not names.isdisjoint({"len", "size", "shape"}):
@@ -140,6 +180,24 @@ def _is_guard(node: ast.expr) -> bool:
     if isinstance(node, ast.Compare):
         return bool(numbers) and all(abs(each or 0) < 1e-6 for each in numbers)
     return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not) and not numbers
+
+
+def _parameters(problem: Problem) -> set[str]:
+    """The names that a program will have for them. A spec's input may have none, and is mostly `n`."""
+    return {"n", *re.findall(r"(\w+)=", " ".join(each.label for each in problem.instances))}
+
+
+def _is_on(node: ast.expr, parameters: set[str]) -> bool:
+    """Whether the instance alone decides it, as it does `n % 2 == 1`. Then it is there for other instances."""
+    names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} - {"range"}
+    return bool(names) and names <= parameters
+
+
+def _parts(node: ast.expr) -> Iterator[ast.expr]:
+    """The condition, and those that it joins with `and` and `or`."""
+    yield node
+    for each in node.values if isinstance(node, ast.BoolOp) else ():
+        yield from _parts(each)
 
 
 def _edits(source: Source, node: ast.AST, values: dict[ast.expr, bool]) -> Iterator[Edit]:
@@ -176,12 +234,23 @@ def _watched(source: Source, conditions: list[ast.expr]) -> str:
     class Watching(ast.NodeTransformer):
         def visit(self, node: ast.AST) -> ast.AST:
             self.generic_visit(node)
+            if isinstance(node, ast.FunctionDef):  # Compiled code could not call the watcher.
+                node.decorator_list = [
+                    each
+                    for each in node.decorator_list
+                    if (called(each) or last_name(each)) not in ("jit", "njit")
+                ]
             if not isinstance(node, ast.expr) or node not in arguments:
                 return node
             index, is_test = arguments[node]
-            return ast.Call(ast.Name(_WATCHER), [ast.Constant(index), node, ast.Constant(is_test)], [])
+            if _is_looped_over(source, node):
+                return ast.Call(ast.Name(_HIDDEN + watch_loop.__name__), [ast.Constant(index), node], [])
+            return ast.Call(
+                ast.Name(_HIDDEN + watch.__name__), [ast.Constant(index), node, ast.Constant(is_test)], []
+            )
 
     body = source.tree.body
     at = sum(getattr(each, "module", None) == "__future__" for each in body) + is_docstring(body[0])
-    body.insert(at, ast.ImportFrom(__name__, [ast.alias(watch.__name__, _WATCHER)], 0))
+    watchers = [ast.alias(each.__name__, _HIDDEN + each.__name__) for each in (watch, watch_loop)]
+    body.insert(at, ast.ImportFrom(__name__, watchers, 0))
     return ast.unparse(Watching().visit(source.tree))

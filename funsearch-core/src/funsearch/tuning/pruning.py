@@ -5,6 +5,7 @@ scored before it is used.
 """
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -18,13 +19,18 @@ _UP_TO_SIGN = re.compile(rb"(?:#.*|[^+\-#])*")
 _FLIPPED = {b"+": b"-", b"-": b"+"}
 
 
-def pruned(text: str, original: str, exported: frozenset[str] = frozenset()) -> str:
-    """`text` without its idle terms. It keeps the `exported` names, and those that `original` never used."""
+def pruned(
+    text: str, original: str, exported: frozenset[str] = frozenset(), *, keeps_terms: bool = False
+) -> str:
+    """`text` without its idle code. It keeps the `exported` names, and those that `original` never used."""
     source, used_before = Source(text), Source(original).reads.keys() - exported
     if not source.parses:
         return text  # Longer numbers have taken it past a program's length.
     for _ in range(_MAX_EDITS):
-        simplifications = _simplifications(source, used_before - source.reads.keys())
+        simplifications = itertools.chain(
+            _of_statements(source, used_before - source.reads.keys()),
+            () if keeps_terms else _of_terms(source),
+        )
         edited = (Source(source.edited(edits)) for edits in simplifications)
         simpler = next((each for each in edited if each.parses), None)
         if simpler is None:
@@ -33,15 +39,10 @@ def pruned(text: str, original: str, exported: frozenset[str] = frozenset()) -> 
     return source.text
 
 
-def _simplifications(source: Source, unused: set[str]) -> Iterator[list[Edit]]:
+def _of_statements(source: Source, unused: set[str]) -> Iterator[list[Edit]]:
     for node in source.nodes:
         yield from ([edit] for edit in foldings(source, node))
         match node:
-            case ast.Assign([ast.Name(name)], value) if (
-                number_of(value) == 0 and source.bindings[name] == 1 and name in source.reads
-            ):
-                terms = [each for each in source.reads[name] if _is_term(source, each)]
-                yield from [[(source.span(each), b"0") for each in terms]] if terms else []
             case ast.stmt() if _is_idle(node, unused) or _is_unreachable(source, node):
                 yield from _without_statement(source, node)
             case ast.If(orelse=[ast.Pass() as idle]) | ast.For(orelse=[ast.Pass() as idle]):
@@ -51,11 +52,41 @@ def _simplifications(source: Source, unused: set[str]) -> Iterator[list[Edit]]:
                         b"",
                     )
                 ]
+
+
+def _of_terms(source: Source) -> Iterator[list[Edit]]:
+    for node in source.nodes:
+        match node:
+            case ast.Assign() if terms := _zero_terms(source, node):
+                yield [(source.span(each), b"0") for each in terms]
+            case ast.AugAssign(op=ast.Add() | ast.Sub()) if _is_zero(node.value):
+                yield from _without_statement(source, node)
             case ast.BinOp(op=ast.Add() | ast.Sub()):
                 yield from _without_term(source, node)
                 yield from _with_one_sign(source, node.left, node.right)
             case ast.AugAssign(op=ast.Add() | ast.Sub()):
                 yield from _with_one_sign(source, node.target, node.value)
+
+
+def _zero_terms(source: Source, node: ast.Assign) -> list[ast.Name]:
+    """The terms that read a name which this statement alone sets, and sets to zero."""
+    match node:
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+            pairs = list(zip(targets, values, strict=True))
+        case _:
+            pairs = [(target, node.value) for target in node.targets]
+    names = [target.id for target, value in pairs if isinstance(target, ast.Name) and _is_zero(value)]
+    # An array of zeros may be filled in later.
+    is_filled = {
+        name
+        for name in names
+        for each in source.reads.get(name, ())
+        if isinstance(source.parents[each], ast.Subscript | ast.Attribute)
+    }
+    reads = (
+        source.reads.get(name, []) for name in names if source.bindings[name] == 1 and name not in is_filled
+    )
+    return [each for places in reads for each in places if _is_term(source, each)]
 
 
 def _is_zero(node: ast.expr) -> bool:
@@ -64,6 +95,8 @@ def _is_zero(node: ast.expr) -> bool:
             return _is_zero(node.left) or _is_zero(node.right)
         case ast.BinOp(op=ast.Div(), left=part) | ast.UnaryOp(op=ast.USub(), operand=part):
             return _is_zero(part)
+        case ast.BinOp(part, ast.Pow(), exponent):
+            return _is_zero(part) and (number_of(exponent) or 0) > 0
         case ast.IfExp(body=yes, orelse=no):
             return _is_zero(yes) and _is_zero(no)
         case ast.Call(args=[_, yes, no]) if called(node) == "where":
@@ -71,7 +104,7 @@ def _is_zero(node: ast.expr) -> bool:
         case ast.Call(args=[ast.GeneratorExp(term, loops) | ast.ListComp(term, loops)]):
             is_empty = any(truth_of(test) is False for loop in loops for test in loop.ifs)
             return (called(node) == "sum" and _is_zero(term)) or (called(node) in ("sum", "len") and is_empty)
-        case ast.Call(ast.Name("int" | "float"), [only]):
+        case ast.Call(ast.Name("int" | "float" | "abs"), [only]):
             return _is_zero(only)
     return number_of(node) == 0
 
@@ -81,6 +114,8 @@ def _is_term(source: Source, node: ast.expr) -> bool:
     match parent := source.parents[node]:
         case ast.BinOp(op=ast.Mult()):
             return _is_term(source, parent)
+        case ast.BinOp(first, ast.Div() | ast.Pow()) | ast.Call(ast.Name("abs"), [first]):
+            return node is first and _is_term(source, parent)
         case ast.BinOp(op=operator) | ast.AugAssign(op=operator):
             return isinstance(operator, ast.Add | ast.Sub)
     return False
@@ -88,12 +123,14 @@ def _is_term(source: Source, node: ast.expr) -> bool:
 
 def _is_idle(node: ast.stmt, unused: set[str]) -> bool:
     match node:
-        case ast.AugAssign(op=ast.Add() | ast.Sub()) if _is_zero(node.value):
-            return True
         case ast.AugAssign(op=ast.Mult() | ast.Div()) if number_of(node.value) == 1:
             return True
         case ast.Assign(targets=[ast.Name(name)]) | ast.AugAssign(ast.Name(name)) | ast.FunctionDef(name):
             return name in unused and not getattr(node, "decorator_list", None)
+        case ast.Assign([ast.Tuple(targets)]):
+            return all(isinstance(each, ast.Name) and each.id in unused for each in targets)
+        case ast.For(iter=ast.Tuple([]), orelse=[]):
+            return True
         case ast.Assign([ast.Subscript(slice=mask)]) | ast.AugAssign(ast.Subscript(slice=mask)):
             return truth_of(mask) is False
         case ast.If(test, orelse=[]) if truth_of(test) is False:
@@ -114,7 +151,7 @@ def _block_of(source: Source, node: ast.stmt) -> list[ast.stmt]:
 
 
 def _without_statement(source: Source, node: ast.stmt) -> Iterator[list[Edit]]:
-    """Its comments go with it, and so do those above it if no other statement shares them."""
+    """Its comments go with it, and so do those just above it."""
     (start, end), first, last = source.span(node), node.lineno, node.end_lineno or node.lineno
     rest = source.encoded[end : source.line_starts[last]].rstrip()
     has_own_lines = (
@@ -122,9 +159,7 @@ def _without_statement(source: Source, node: ast.stmt) -> Iterator[list[Edit]]:
     )
     block = _block_of(source, node)
     if has_own_lines and (len(block) > 1 or source.bytes_of(node).startswith(b"elif")):
-        if not any(each.lineno == last + 1 for each in block):
-            first = top_of_comments(source, first)
-        yield [((source.line_starts[first - 1], source.line_starts[last]), b"")]
+        yield [((source.line_starts[top_of_comments(source, first) - 1], source.line_starts[last]), b"")]
     elif not isinstance(node, ast.Pass):
         yield [((start, end + len(rest) * has_own_lines), b"pass")]
 

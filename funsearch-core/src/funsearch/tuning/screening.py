@@ -10,6 +10,7 @@ from funsearch.errors import Rejected, Status
 from funsearch.problems.problem import Problem
 from funsearch.sandbox.children import Send
 from funsearch.tuning.board import Board
+from funsearch.tuning.conditions import is_for_some_instances
 from funsearch.tuning.constants import LARGEST, Constant, Kind, TunableProgram, Values
 from funsearch.tuning.runners import Runners
 from funsearch.tuning.strategy import FAILED, EvolutionStrategy, shortened
@@ -199,7 +200,11 @@ class Screening:
         """Make each constant as plain as it can be without lowering the score."""
         score, values = self._best
         for index, constant in enumerate(self._template.constants):
-            for simpler in _simpler(constant, values[index]):
+            # A term for other instances would cost nothing here, and yet has its use.
+            may_vanish = constant.is_weight and not is_for_some_instances(
+                self._problem, self._template.source, constant.node
+            )
+            for simpler in _simpler(constant, values[index], may_vanish=may_vanish):
                 if self._cpu_left() < 1.5 * self._runner.usual:
                     break
                 tried = (*values[:index], simpler, *values[index + 1 :])
@@ -259,9 +264,9 @@ def _in_its_kind(constant: Constant, value: float) -> float:
     return value if constant.kind is Kind.REAL else int(value)
 
 
-def _simpler(constant: Constant, value: float) -> Iterator[float]:
+def _simpler(constant: Constant, value: float, *, may_vanish: bool) -> Iterator[float]:
     """Values that read better than `value`, best first."""
-    options = [0.0] if constant.is_weight else []
+    options = [0.0] if may_vanish else []
     options.append(constant.value)
     if constant.kind is Kind.REAL:
         options += [shortened(value, 1), shortened(value, 2)]
