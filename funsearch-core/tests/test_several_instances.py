@@ -63,6 +63,10 @@ def test_ranges():
     assert labels("binpacking", "uniform-120,seed=1..2") == ["uniform-120,seed=1", "uniform-120,seed=2"]
 
 
+def test_an_instance_that_is_named_twice_counts_once():
+    assert labels("capset", "n=4..5", "n=5..6", "N = 4") == ["n=4", "n=5", "n=6"]
+
+
 def test_the_inputs_of_a_spec(tmp_path):
     (spec := tmp_path / "spec.py").write_text(SPEC)
     assert labels(spec, "-1..0", "n=3..4,w=2", "'3..4'") == ["-1", "0", "n=3,w=2", "n=4,w=2", "'3..4'"]
@@ -91,6 +95,9 @@ def test_a_folder_or_glob_of_files(tmp_path):
         ("seed=5..3", "write 3..5"),
         ("seed=0..9999999999999999999", "limit of 1,000"),
         ("seed=0..99,items=1..100", "limit of 1,000"),
+        ("seed=3-5", r"write a range such as seed=4\.\.6"),
+        ("seed=3,5", "or repeat -i"),
+        ("data/*.txt", "write file=data/"),
         ("items=0..2", "items=0: expected a whole number"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,7 +30,12 @@ def open_problem(
     is_named = isinstance(problem, os.PathLike) or (isinstance(problem, str) and not is_source(problem))
     name = str(problem) if is_named else file_for(problem)
     task = Task(name, instance_texts(instances), readable=readable_paths(readable))
-    return load_problem(task, verifying=verifying)
+    loaded = load_problem(task, verifying=verifying)
+    # Ranges and globs may overlap, and no instance should count twice for that.
+    labels = tuple(dict.fromkeys(loaded.task.instances))
+    if labels == loaded.task.instances:
+        return loaded
+    return load_problem(replace(loaded.task, instances=labels), verifying=verifying)
 
 
 def readable_paths(names: Iterable[str]) -> tuple[str, ...]:

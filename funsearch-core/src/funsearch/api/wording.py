@@ -12,7 +12,7 @@ def plain(text: str) -> str:
 
 
 def number(value: float | str | None) -> str:
-    return "none" if value is None else value if isinstance(value, str) else f"{value:.10g}"
+    return "none" if value is None else value if isinstance(value, str) else f"{value:z.10g}"
 
 
 def scored(

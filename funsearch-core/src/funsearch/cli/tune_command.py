@@ -3,7 +3,7 @@
 import itertools
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,6 @@ from funsearch.errors import FunSearchError, UsageError
 from funsearch.signals import interrupt_exit_code
 
 if TYPE_CHECKING:
-    from funsearch.api.scorecards import InstanceScores
     from funsearch.api.tuning import Tuning
 
 _NOTES = {
@@ -86,7 +85,7 @@ def _deliver(result: "Tuning", target: Path | None, *, as_json: bool) -> None:
             normalised=result.normalised,
         )
         click.echo(f"From {number(result.start_score)} to {best}; {_effort(result)}", err=not target)
-        echo_table(list(_table(result.scores)), err=not target)
+        echo_table(list(_table(result)), err=not target)
 
 
 def _validation_note(result: "Tuning") -> str | None:
@@ -98,16 +97,16 @@ def _validation_note(result: "Tuning") -> str | None:
     return f"A variant scored {number(result.passed_over)}, but {outcome} did better in validation, and is the result."
 
 
-def _table(scores: "Sequence[InstanceScores]") -> Iterator[list[str]]:
+def _table(result: "Tuning") -> Iterator[list[str]]:
     """A row for each instance, with the problem's first figure, and the mean of each set that has several."""
     yield ["Set", "Instance", "Seed", "Untuned", "Tuned", ""]
-    for role, rows in itertools.groupby(scores, lambda row: row.role):
+    for role, rows in itertools.groupby(result.scores, lambda row: row.role):
         table = []
         for row in rows:
             table.append([row.seed, row.untuned, row.tuned])
             figure = next((f"{name}: {number(value)}" for name, value in row.figures.items()), "")
             yield [role, row.instance, *map(number, table[-1]), figure]
-        if len(table) > 1:
+        if len(table) > 1 and not result.normalised:  # There a raw mean decides nothing.
             means = ("none" if None in each else f"{fmean(each):.7g}" for each in zip(*table, strict=True))
             yield [role, "mean", *means, ""]
 

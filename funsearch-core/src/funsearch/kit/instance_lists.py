@@ -52,7 +52,8 @@ def files_in(value: str, folder: str = "") -> list[str] | None:
     files = (each for each in matches if os.path.isfile(os.path.join(folder, each)))
     names = list(itertools.islice(files, MAX_LISTED + 1))
     if not names:
-        raise UsageError(f"there is no file in {value}")
+        hint = f"; for those in its subfolders, write {os.path.join(value, '**')}" if pattern != name else ""
+        raise UsageError(f"there is no file in {value}{hint}")
     require_few(value, len(names))
     if sum(os.path.getsize(os.path.join(folder, each)) for each in names) > MAX_FILE_BYTES:
         raise UsageError(f"the files in {value} are together over the limit of {MAX_FILE_BYTES / 2**20:g} MB")

@@ -15,6 +15,7 @@ from funsearch.kit.instance_lists import SeveralInstances, combinations_of, file
 MAX_INSTANCE_LENGTH = 10_000
 # Only a comma before `key=` separates, so that a path may hold commas.
 _SEPARATOR = re.compile(r"[,;](?=\s*[A-Za-z_][\w-]*\s*=)")
+_LIKE_A_PATH = re.compile(r"[/*]")
 _Number = TypeVar("_Number", int, float)
 
 
@@ -111,7 +112,10 @@ class Parameters:
             if name.lower() == first.strip().lower():
                 return _pairs(_SEPARATOR.split(text)) | _pairs(rest)
         names = f", or one of {', '.join(self._named)}" if self._named else ""
-        raise UsageError(f"{first!r} is not an instance: expected key=value,key=value{names}")
+        hint = (
+            f"; for files, write file={first}" if _LIKE_A_PATH.search(first) or os.path.exists(first) else ""
+        )
+        raise UsageError(f"{first!r} is not an instance: expected key=value,key=value{names}{hint}")
 
     def _value(self, key: str, default: object) -> str:
         if key not in self and default is None:
@@ -145,6 +149,10 @@ class Parameters:
         try:
             value = convert(text)
         except ValueError:
+            if len(re.findall(r"\d+", text)) > 1 and not re.fullmatch(r"[+-]?\d*\.\d+", text):
+                raise UsageError(
+                    f"{wrong}; for several, write a range such as {key}=4..6, or repeat -i"
+                ) from None
             raise wrong from None
         if not low <= value <= high:
             raise wrong
