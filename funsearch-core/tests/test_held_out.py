@@ -1,11 +1,13 @@
 """Which instances are kept from a search."""
 
+from itertools import islice
+
 import pytest
 
 from funsearch import UsageError
 from funsearch.api.configuration import to_store
 from funsearch.api.problem_and_pool import open_problem
-from funsearch.problems.held_out import held_out
+from funsearch.problems.held_out import fresh_sets, held_out
 from funsearch.problems.load import load_problem
 from funsearch.settings import Settings
 
@@ -25,7 +27,32 @@ def test_the_three_sets_share_no_instance(validate, draws):
     validation, final = identities(held.validation), identities(held.final)
     assert (len(validation), len(final)) == (len(validate) or 2 * draws, 2 * draws)
     assert len({*identities(problem.task), *validation, *final}) == 2 + len(validation) + len(final)
-    assert held.identities == {*validation, *final}
+    assert held.identities >= {*validation, *final}
+
+
+def test_a_fresh_instance_has_one_role_in_every_command():
+    problem = open_problem("binpacking", "items=50")
+    commands = [
+        held_out(problem, validate, draws=draws)
+        for validate in ((), ("none",), ("items=60",))
+        for draws in (1, 3)
+    ]
+    final = {each for held in commands for each in identities(held.final)}
+    validation = {each for held in commands if held.validation for each in identities(held.validation)}
+    tuned_on = {
+        each.identity for held in commands for (each,) in islice(fresh_sets(problem, held.identities), 9)
+    }
+    assert len(final | validation | tuned_on) == len(final) + len(validation) + len(tuned_on) == 3 + 4 + 9
+
+
+def test_an_instance_that_shares_a_sequence_is_refused(tmp_path):
+    (tmp_path / "unix").write_text(ITEMS)
+    (tmp_path / "windows").write_text(ITEMS, newline="\r\n")
+    problem = open_problem("binpacking", ["items=50", f"file={tmp_path / 'unix'}"])
+    for other in ("items=50,sequences=20", "items=50,sequences=1", f"file={tmp_path / 'windows'}"):
+        with pytest.raises(UsageError, match="has data in common"):
+            held_out(problem, [other])
+    assert held_out(problem, ["items=50,sequences=20,seed=1"]).validation
 
 
 def test_only_samples_are_held_out_by_default():

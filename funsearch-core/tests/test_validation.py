@@ -99,6 +99,14 @@ def test_every_output_gives_the_program_that_is_best_in_validation(original, tmp
     assert "{1: 99}" in funsearch.next_prompt(folder)
 
 
+def test_a_saved_best_program_brings_no_validation_score_into_a_prompt(original, tmp_path):
+    (saved := tmp_path / "best.py").write_text(output("best", original[0].directory))
+    prompts = []
+    search(tmp_path, [0], prompts=prompts, start=saved)
+    assert "7781" in saved.read_text()
+    assert "10 + n" in prompts[0] and "7781" not in prompts[0]
+
+
 def test_export_labels_each_score(original):
     folder = original[0].directory
     failing = json_lines(output("export", folder))[2]
@@ -142,8 +150,10 @@ def test_the_target_is_a_training_score_and_validation_follows_a_changed_problem
 def test_samples_are_validated_by_default_and_keep_a_third_set(tmp_path):
     summary = search(tmp_path, [OVERFITTED, SOUND], PROBLEM + SAMPLES).summary()
     rows = [(each.role, each.instance, each.seed, each.best) for each in summary.scores]
-    assert rows == [("training", "n=1", 1, 11), ("validation", "n=3", 1, 13), ("final", "n=2", 1, 12)]
+    assert rows == [("training", "n=1", 1, 11), ("validation", "n=5", 1, 15), ("final", "n=2", 1, 12)]
     assert summary.fresh == {"id": 3, "instances": ["n=2"], "score": 12, "error": None, "figures": {}}
+    funsearch.add(tmp_path / "run", "def f(n):\n    return 20 * n\n", workers=1)
+    assert funsearch.open_run(tmp_path / "run").summary().fresh["score"] == 40
 
 
 def test_a_tuned_program_has_to_hold(tmp_path):

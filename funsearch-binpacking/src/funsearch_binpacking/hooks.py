@@ -116,6 +116,12 @@ def funsearch_fresh_instance(instance: Instance) -> str:
 
 
 @hookimpl
+def funsearch_cases(instance: Instance) -> list[tuple[int, bytes]]:
+    """With one seed, more sequences begin with the same ones as fewer."""
+    return [(each.capacity, each.sizes.tobytes()) for each in instance.sequences]
+
+
+@hookimpl
 def funsearch_picture(solution: Any, instance: Instance) -> str:
     return picture.draw(instance.sequences, check.loads(solution, instance))
 

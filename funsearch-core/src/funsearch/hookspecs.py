@@ -1,6 +1,6 @@
 """The hooks that plugins implement. An implementation may leave out arguments that it does not need."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -113,6 +113,13 @@ class ProblemHooks:
         """Another sample of the same kind, which is asked for its own in turn.
 
         The tuner tries variants on such samples, and others are held out, so that overfitting shows.
+        """
+
+    @_first
+    def funsearch_cases(self, instance: Any) -> Iterable[Hashable] | None:
+        """The cases that an instance is a collection of, such as its sequences, each as a value to compare.
+
+        An instance that shares one with those that are searched on is refused for validation.
         """
 
     @_first

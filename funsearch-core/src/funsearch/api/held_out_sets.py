@@ -59,6 +59,7 @@ def open_validation(
     """Results on other instances, or under another version or other limits, stay stored but no longer count."""
     if not (held.final and _stored_set(store, "final", held.final, training, settings)):
         _describe(store, "final", None)
+        store.set_facts(fresh=None)
     if held.validation is None:
         _describe(store, "validation", None)
         yield None

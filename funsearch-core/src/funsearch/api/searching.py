@@ -161,6 +161,7 @@ def take_additions(directory: Path, client: Any, settings: Mapping[str, Any]) ->
             context = Context(problem, chosen, store, pool, Events(store.summary().seconds), validation)
             adopt_new_version(context)
             Search(context, []).run(_seed_of(problem), _unstored_starts(store, problem), only_additions=True)
+        score_on_final_set(store, held, problem, chosen, client)
 
 
 def stored_problem(store: Reader, settings: Settings) -> Problem:

@@ -18,7 +18,7 @@ from funsearch.api.scales import with_scales
 from funsearch.api.scorecards import InstanceScores, Role, Scorecard
 from funsearch.errors import FunSearchError, Rejected, UsageError
 from funsearch.events import Events
-from funsearch.problems.held_out import HeldOut, held_out
+from funsearch.problems.held_out import MOST_DRAWS, HeldOut, held_out
 from funsearch.problems.problem import Problem
 from funsearch.program.loading import standalone
 from funsearch.records import Limits, Task
@@ -31,9 +31,9 @@ from funsearch.tuning.tuner import TimeLimit, Tuner, is_tunable
 
 log = logging.getLogger("funsearch")
 _TICK, _PROGRESS_EVERY = 0.25, 1.0
-# Fresh instances in each held-out set, for each that is tuned on. On one, luck would outweigh a small gain.
+# On one fresh instance for each that is tuned on, luck would outweigh a small gain, so a set gets several.
 # A slow program gets one all the same, or scoring it would take longer than the search.
-_DRAWS, _SLOW_SECONDS = 3, 3.0
+_SLOW_SECONDS = 3.0
 _MOST_JOBS_TO_VALIDATE = 4
 
 
@@ -135,7 +135,7 @@ def _scorecards(
     pool = pools.enter_context(closing(open_pool(problem, settings, client)))
     cards: dict[Role, Scorecard] = {"tuning": scorecard("tuning", problem, pool, settings.limits)}
     if cards["tuning"].outcomes[source].seconds < _SLOW_SECONDS:
-        held = held_out(problem, settings.validation, draws=_DRAWS)
+        held = held_out(problem, settings.validation, draws=MOST_DRAWS)
     tasks: dict[Role, Task | None] = {"validation": held.validation, "final": held.final}
     for role, task in tasks.items():
         if task:

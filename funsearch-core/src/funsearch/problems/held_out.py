@@ -10,6 +10,11 @@ from funsearch.problems.problem import Instance, Problem
 from funsearch.records import Task
 
 NO_VALIDATION = ("none",)
+MOST_DRAWS = 3
+"""The first so many fresh sets are final ones, the next so many validate, and only later ones are tuned on.
+
+These roles are the same in every command, since one's result is often the next one's start.
+"""
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class HeldOut:
     final: Task | None
     """Nothing is chosen here, so this score is not flattered by luck."""
     identities: frozenset[str]
-    """Of the instances of both."""
+    """Of the instances that the tuner must not draw: these, and those that another command would hold out."""
 
 
 def held_out(
@@ -38,20 +43,19 @@ def held_out(
     """
     is_wanted = tuple(validate) != NO_VALIDATION
     task, named = _with_named(problem, validate if is_wanted else (), files or {})
-    fresh = fresh_sets(problem, {each.identity for each in named})
+    fresh = itertools.islice(fresh_sets(problem, {each.identity for each in named}), 2 * MOST_DRAWS)
+    reserved = [[replace(each, value=None) for each in instances] for instances in fresh]
 
-    def drawn() -> list[Instance]:
-        return [each for instances in itertools.islice(fresh, draws) for each in instances]
+    def task_of(sets: Sequence[Sequence[Instance]]) -> Task | None:
+        labels = tuple(each.label for instances in sets[:draws] for each in instances)
+        return replace(task, instances=labels) if labels else None
 
-    def task_of(instances: Sequence[Instance]) -> Task | None:
-        return replace(task, instances=tuple(each.label for each in instances)) if instances else None
-
-    # In this order, so that the final figure is on the same instances with and without `validate`.
-    final, validation = drawn(), (named or drawn()) if is_wanted else []
-    if is_wanted and not validation:
-        validation, final = final, []
-    identities = frozenset(each.identity for each in (*validation, *final))
-    return HeldOut(task_of(validation), task_of(final), identities)
+    # A problem that runs out of samples shares what it has, and validation comes first.
+    is_drawn = is_wanted and not named
+    finals = len(reserved) // 2 if is_drawn or len(reserved) > 1 else 1
+    validation = reserved[finals:] if is_drawn else [named]
+    identities = frozenset(each.identity for instances in (named, *reserved) for each in instances)
+    return HeldOut(task_of(validation), task_of(reserved[:finals]), identities)
 
 
 def fresh_sets(problem: Problem, taken: Iterable[str]) -> Iterator[list[Instance]]:
@@ -87,11 +91,17 @@ def _with_named(
         raise UsageError(f"--validate: {error}") from None
     training = {each.identity: each.label for each in problem.instances}
     named = {each.identity: each for each in both.instances[len(problem.instances) :]}
+    cases = {case: each.label for each in problem.instances for case in problem.cases(each)}
     for identity, instance in named.items():
         if identity in training:
             alias = "" if training[identity] == instance.label else f", as {training[identity]}"
             raise UsageError(
                 f"--validate {instance.label} is also an instance to search on{alias}, "
                 "so it could not show overfitting; name another"
+            )
+        if shared := sorted(cases[case] for case in both.cases(instance) if case in cases):
+            raise UsageError(
+                f"--validate {instance.label} has data in common with {shared[0]}, which is searched on, "
+                "so it could not show overfitting; name another, such as one with another seed"
             )
     return both.task, list(named.values())

@@ -5,7 +5,7 @@ import inspect
 import math
 import os
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from numbers import Real
@@ -145,6 +145,9 @@ class HookProblem(Problem):
     def fresh(self, instance: Instance) -> Instance | None:
         text = self._call("fresh_instance", instance=instance.value)
         return self._instance(text, dict(self.task.files), verifying=False) if text else None
+
+    def cases(self, instance: Instance) -> set[Hashable]:
+        return set(self._call("cases", instance=instance.value) or ())
 
     def picture(self, solution: Any, instance: Instance) -> str | None:
         picture: str | None = self._call("picture", solution=solution, instance=instance.value)

@@ -1,7 +1,7 @@
 """What every layer may ask of a problem. `HookProblem` and `Spec` answer, and `load_problem` picks one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -134,6 +134,10 @@ class Problem(ABC):
     def fresh(self, instance: Instance) -> Instance | None:
         """Another sample of the same kind, if the problem's instances are samples."""
         return None
+
+    def cases(self, instance: Instance) -> set[Hashable]:
+        """Its data, in the pieces that another instance might have too."""
+        return set()
 
     def picture(self, solution: Any, instance: Instance) -> str | None:
         return None

@@ -31,7 +31,10 @@ def _printable(source: str) -> str:
 
 
 def sources_in(text: str, function: str) -> list[str]:
-    """The programs of a listing, in its order. Any other text is one program."""
+    """The programs of a listing, in its order. Any other text is one program.
+
+    No title is kept, since it may give validation scores, which must reach no prompt.
+    """
     top, *sections = _TITLE.split(text)
     defines_function = re.compile(rf"^(?:def )?{re.escape(function)}\b", re.MULTILINE)
     sources, pending = list[str](), ""
@@ -42,6 +45,6 @@ def sources_in(text: str, function: str) -> list[str]:
             sources.append(pending)
             pending = ""
     if len(sources) < 2:
-        return [text]
+        return [_TITLE.sub("\n", text)]  # An error still names the file's own line.
     sources[-1] += pending
     return [top + source.rstrip() + "\n" for source in sources]
