@@ -25,7 +25,7 @@ from funsearch.report.ancestry import diff
 from funsearch.report.curves import _island_points, curves_of
 from funsearch.report.history import RequestHistory, SampleHistory
 from funsearch.report.page import page_of, views_of
-from funsearch.store import analysis, versions
+from funsearch.store import analysis, rises, versions
 from funsearch.store.reader import Version
 from funsearch.store.writer import Charge, Lineage
 from testbed import ROOT, cli
@@ -97,23 +97,6 @@ def test_ancestry_credits_models_and_tuner(tmp_path):
     assert str(tmp_path) not in page
 
 
-def test_the_search_is_credited_only_with_its_own_gains(tmp_path):
-    with ScriptedRun(tmp_path / "run", seed_score=64) as run:
-        run.add(Lineage("seed"), 71)
-        start = run.add(Lineage("seed"), 74)
-        run.sample(76, parents=(start,))
-        text = words(report(run.directory))
-        assert "verified 76 Started from 74" in text and "Seed 64" not in text
-        assert "started from 74, and the search has improved the best score once, by +2." in text
-        added = run.add(Lineage("user"), 90)
-        assert "The best program is one that the user added" in words(report(run.directory))
-        run.sample(91, parents=(added,))
-    text = words(report(run.directory))
-    assert "improved the best score 2 times, by +3 in all" in text
-    assert "What the user added improved it once, last to 90" in text
-    assert "1 step from a score of 90 to 91" in text
-
-
 def test_lower_is_better_everywhere_in_a_problem_that_minimises(tmp_path):
     references = {"a": 1, "b": 2, "c": 3, "worst": 50}
     with ScriptedRun(tmp_path / "run", seed_score=10, minimise=True, references=references) as run:
@@ -122,7 +105,7 @@ def test_lower_is_better_everywhere_in_a_problem_that_minimises(tmp_path):
         run.sample(9, island=1)
         samples = SampleHistory(-1)
         samples.update(run.store)
-        curves = curves_of(run.store.summary(), analysis.records(run.store), [], RequestHistory())
+        curves = curves_of(run.store.summary(), rises.records(run.store), [], RequestHistory())
     assert curves.samples == ((0, 10), (2, 7), (3, 7))
     assert _island_points(0, samples, []) == [(0, 10), (2, 7)]
     assert samples.best_ids() == [3, 4, 1, 2]
@@ -142,7 +125,11 @@ def test_runs_that_differ_only_by_seed_are_grouped(tmp_path, minimise):
     for name, (seed, islands, score) in runs.items():
         settings = {"seed": seed, "islands": islands}
         with ScriptedRun(
-            tmp_path / name, seed_score=20 * minimise, settings=settings, minimise=minimise
+            tmp_path / name,
+            seed_score=20 * minimise,
+            settings=settings,
+            minimise=minimise,
+            stopped_by="samples",
         ) as run:
             if name == "started":
                 run.add(Lineage("seed"), 20 * minimise)
@@ -166,12 +153,20 @@ def test_curves_and_islands_follow_the_store(tmp_path):
         samples, requests = SampleHistory(1), RequestHistory()
         samples.update(run.store)
         requests.update(run.store)
-        curves = curves_of(run.store.summary(), analysis.records(run.store), [], requests)
+        curves = curves_of(run.store.summary(), rises.records(run.store), [], requests)
         resets = analysis.resets(run.store)
     assert curves.samples == ((0, 4), (2, 8), (4, 9), (4, 9))
     assert curves.cost == ((0, 4), (3, 8), (15, 9), (15, 9))
     assert _island_points(0, samples, []) == [(0, 4), (1, 6), (2, 8)]
     assert _island_points(1, samples, resets) == [(0, 4), (3, 5), (3, 8), (4, 9)]
+
+
+def test_a_program_that_is_added_after_a_reset_joins_every_islands_chart(tmp_path):
+    with ScriptedRun(tmp_path / "run") as run:
+        run.reset(1, run.sample(5))
+        run.sample(6)
+        run.add(Lineage("user"), 9)
+    assert "Island 0 · 9 Island 1 · 9" in words(report(run.directory))
 
 
 def test_a_page_that_follows_a_run_equals_a_new_one(tmp_path, monkeypatch):
@@ -210,7 +205,7 @@ def test_rejections_duplicates_and_costs(tmp_path):
     assert re.search(r"exception 3 60% Raised an exception IndexError: 2 .2, as in #3 KeyError: 1 .1", text)
     assert "duplicate 1 20%" in text
     assert "1 of them built the very solutions of an earlier program" in text
-    assert "m 4 25% 0 0 400 40 $2.00 free 1 100% 0 0 100 10 unknown" in text
+    assert "m 4 25% 0 0 0 400 40 $2.00 free 1 100% 0 0 0 100 10 unknown" in text
     assert "cost unknown" in text and "No chart of cost: it is unknown" in text
 
 
@@ -241,6 +236,14 @@ def test_the_same_error_in_other_places_is_counted_together(tmp_path):
     text = words(report(run.directory))
     assert re.search("exception 3 60% Raised an exception TypeError: <f> .3, as in #3 syntax_error", text)
     assert re.search("no block after 'if' .2, as in #2", text) and "duplicate" not in text
+
+
+def test_a_syntax_error_is_counted_together_whatever_line_it_quotes(tmp_path):
+    replies = (f"def priority(el, n):\n    return {k} +* el\n" for k in range(4))
+    funsearch.search(
+        "capset", "n=2", model=lambda _: next(replies), samples=4, workers=1, out=tmp_path / "run"
+    )
+    assert re.search("Not valid Python invalid syntax .4, as in", words(report(tmp_path / "run")))
 
 
 def test_a_download_that_is_gzipped_can_be_verified(tmp_path, monkeypatch):

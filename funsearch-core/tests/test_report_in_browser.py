@@ -89,6 +89,12 @@ def test_the_table_sorts_searches_and_opens(page, real_run):
     assert page.locator(".detail pre").all_text_contents() == texts
 
 
+def test_an_id_typed_into_the_address_opens_its_program(page, real_run):
+    page.goto((real_run.directory / "report.html").as_uri())
+    page.goto(f"{page.url}#program-7")
+    expect(page.locator("#program-7 .detail")).to_be_in_viewport()
+
+
 def test_light_dark_and_narrow(page, real_run):
     page.goto((real_run.directory / "report.html").as_uri())
     page.locator(".entry").first.click()

@@ -11,7 +11,7 @@ import funsearch
 from funsearch.errors import Status
 from funsearch.report.chain import chain_of
 from funsearch.report.page import page_of, views_of
-from funsearch.store import analysis, finds
+from funsearch.store import finds, rises
 from funsearch.store.reader import Reader
 from testbed.pages import download, report, words
 from testbed.scripted_runs import ScriptedSearch
@@ -76,8 +76,8 @@ def test_the_model_is_credited_with_what_it_adds_to_cpu_time(tmp_path):
         helped = run.find(20, program=program, start=alone, credit="model")
         run.find(21, start=helped, credit="model")
         run.find(13, start=alone)
-        assert [each.score for each in analysis.records(run.store)] == [10, 12, 20, 21]
-        assert [each.score for each in analysis.records_without_model(run.store)] == [10, 12, 13]
+        assert [each.score for each in rises.records(run.store)] == [10, 12, 20, 21]
+        assert [each.score for each in rises.records_without_model(run.store)] == [10, 12, 13]
     text = words(report(run.directory))
     assert "verified 21 Without a model 13" in text
     assert (
@@ -129,7 +129,7 @@ def test_the_best_score_begins_when_every_instance_has_a_solution(tmp_path):
         run.find(4, instance=1)
         run.find(9)
         run.find(2, instance=1)
-        assert [each.score for each in analysis.records(run.store)] == [6, 5]
+        assert [each.score for each in rises.records(run.store)] == [6, 5]
     text = words(report(run.directory))
     assert (
         "n=1, score 8" in text and "n=2, score 2" in text and "gained -2 over the starting solution" in text

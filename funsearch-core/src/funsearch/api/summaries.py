@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from funsearch.api.wording import number, plain, scored, table
+from funsearch.api.wording import number, scored, table
 from funsearch.errors import FunSearchError
 from funsearch.records import Credit, Provenance, SearchSummary, State, Summary, Validation
 
@@ -54,8 +54,9 @@ def outcomes_text(summary: Summary) -> str:
 def score_text(summary: Summary) -> str:
     if summary.best_score is None:
         return "none yet"
-    before = {"start": summary.search.start_score} if summary.search else {"seed": summary.seed_score}
-    known = {name: score for name, score in before.items() if score is not None}
+    is_seed = summary.start_score == summary.seed_score
+    name = "start" if summary.search else "seed" if is_seed else "started from"
+    known = {} if summary.start_score is None else {name: summary.start_score}
     text = scored(
         summary.best_score, summary.verified, known, summary.references, normalised=summary.normalised
     )
@@ -94,21 +95,24 @@ def _credit_rows(summary: Summary, search: SearchSummary) -> list[tuple[str, str
         ("Found by", (f"{each.instance}: {number(each.score)}, " if several else "") + _finder_text(each))
         for each in search.records
     ]
-    best = {each.instance: each.score for each in search.records}
-    for start in search.starts:
-        gain, place = abs(best[start.instance] - start.score), f" for {start.instance}" if several else ""
-        rows.append(("Gained", f"{number(gain) if gain else 'nothing'} over the starting solution{place}"))
+    for instance, gain in search.gains.items():
+        place = f" for {instance}" if several else ""
+        rows.append(("Gained", f"{_gain_text(gain)} over the starting solution{place}"))
     if summary.best_score is not None and search.score_without_model is not None and summary.models:
-        gain = abs(summary.best_score - search.score_without_model)
-        alone = (
-            f"{number(search.score_without_model)} in {duration(search.seconds_without_model)} of attempts"
-        )
-        added = f"{number(gain) if gain else 'nothing'} in {duration(search.seconds_with_model)}"
+        gain = summary.best_score - search.score_without_model
+        unbeaten = ", the start, unbeaten" if search.score_without_model == search.start_score else ""
+        spent = f"{duration(search.seconds_without_model)} of attempts"
+        alone = f"{number(search.score_without_model)}{unbeaten} in {spent}"
+        added = f"{_gain_text(gain)} in {duration(search.seconds_with_model)}"
         rows.append(("Without a model", f"{alone}; the model's programs have added {added}"))
     if summary.best_program_score is not None:
         earned = f"its attempts have earned {number(summary.best_program_score)} on average"
         rows.append(("Best program", f"{summary.best_id}; {earned}"))
     return [*rows, ("Attempts", f"{search.attempts:,} in {duration(summary.seconds)}")]
+
+
+def _gain_text(gain: float) -> str:
+    return number(abs(gain)) if gain else "nothing"
 
 
 def _finder_text(record: Provenance) -> str:
@@ -150,14 +154,19 @@ def _new_bests_text(summary: Summary) -> str:
         "the tuner": summary.tuned_new_bests,
     }
     shares = ", ".join(f"{count:,} from {name}" for name, count in sources.items() if count)
-    return f"{summary.new_bests:,}" + (f" ({shares})" if shares else "")
+    text = f"{summary.new_bests:,}" + (f" ({shares})" if shares else "")
+    if summary.gain:
+        text += f", which gained {_gain_text(summary.gain)}" + (" in training" if summary.validation else "")
+    if summary.added_bests:
+        text += f"; apart from these, {summary.added_bests:,} that you added"
+    return text
 
 
 def _instance_table(summary: Summary) -> list[list[str]]:
     """The raw scores. Empty if they would only repeat the best score."""
     if len(summary.scores) == 1 and not summary.normalised:
         return []
-    header = ["Set", "Instance", "Seed", "Untuned", "Best"]
+    header = ["Set", "Instance", "Seed's mean" if summary.search else "Seed", "Untuned", "Best"]
     rows = [
         [each.role, each.instance, *map(number, (each.seed, each.untuned, each.best))]
         for each in summary.scores
@@ -170,6 +179,31 @@ def _instance_table(summary: Summary) -> list[list[str]]:
         [cell for name, cell in zip(header, row, strict=True) if not unused.get(name)]
         for row in (header, *rows)
     ]
+
+
+def _model_table(summary: Summary, new_bests: str) -> list[list[str]]:
+    rows = [
+        ["Model", "Samples", "Share", "Valid", "Improvements", new_bests, "Tokens in", "Tokens out", "Cost"]
+    ]
+    for model in summary.models:
+        settled = model.samples - model.pending
+        tokens = [
+            f"{count:,}" if count or not model.samples else "unknown"
+            for count in (model.input_tokens, model.output_tokens)
+        ]
+        rows.append(
+            [
+                model.name,
+                f"{model.samples:,}",
+                f"{model.samples / summary.samples:.0%}",
+                f"{model.valid / settled:.0%}" if settled else "none",
+                f"{model.improvements:,}",
+                f"{model.new_bests:,}",
+                *tokens,
+                dollars(model.cost),
+            ]
+        )
+    return rows
 
 
 def _state_rows(summary: Summary) -> list[tuple[str, str]]:
@@ -213,32 +247,5 @@ def summary_text(summary: Summary, figures: dict[str, float | str]) -> str:
     if by_instance := _instance_table(summary):
         text += f"\n\n{table(by_instance)}"
     if summary.samples:
-        header = (
-            "Model",
-            "Samples",
-            "Share",
-            "Valid",
-            "Improvements",
-            new_bests,
-            "Tokens in",
-            "Tokens out",
-            "Cost",
-        )
-        models = [
-            (
-                *(plain(each.name), f"{each.samples:,}", f"{each.samples / summary.samples:.0%}"),
-                *(
-                    f"{each.valid / max(each.samples, 1):.0%}",
-                    f"{each.improvements:,}",
-                    f"{each.new_bests:,}",
-                ),
-                *(
-                    f"{tokens:,}" if tokens else "unknown"
-                    for tokens in (each.input_tokens, each.output_tokens)
-                ),
-                dollars(each.cost),
-            )
-            for each in summary.models
-        ]
-        text += "\n\n" + table([header, *models])
+        text += f"\n\n{table(_model_table(summary, new_bests))}"
     return text

@@ -26,6 +26,8 @@ def scored(
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
+    """A row keeps to one line, so that no cell can pass for a row of its own."""
+    rows = [[" ".join(cell.splitlines()) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
     return "\n".join(plain(line.rstrip()) for line in lines)

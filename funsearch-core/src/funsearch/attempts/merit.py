@@ -8,16 +8,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from funsearch.records import improves
+
 # The same terms, summed in another order, can differ by this share.
 ROUNDING = 1e-14
-# A smaller gain is only the last digits of the same optimum.
-_LEAST_GAIN = 1e-9
 # Warm attempts lift a program by at most so many times their gain, or any nudge of the record would earn it all.
 _WORTH_OF_A_GAIN = 1000
-
-
-def improves(score: float, start: float, sign: int, by: float = _LEAST_GAIN) -> bool:
-    return sign * (score - start) > by * abs(start)
 
 
 @dataclass

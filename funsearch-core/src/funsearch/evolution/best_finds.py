@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from funsearch.attempts.job import Found
-from funsearch.attempts.merit import ROUNDING, improves
+from funsearch.attempts.merit import ROUNDING
 from funsearch.attempts.starts import Start, Starts
 from funsearch.evolution.context import Context
-from funsearch.records import Credit
+from funsearch.records import Credit, improves
 from funsearch.store import finds
 
 

@@ -24,7 +24,7 @@ from funsearch.program.source import SourceFile
 from funsearch.records import Outcome, Sample, Task
 from funsearch.scoring.recheck import recheck_job
 from funsearch.scoring.score import outcome_of, scoring_job
-from funsearch.store import analysis, versions
+from funsearch.store import rises, versions
 from funsearch.store.reader import Version
 
 log = logging.getLogger("funsearch")
@@ -140,7 +140,7 @@ def _selection(context: Context) -> Iterator[Sample]:
     """The best programs and the odd ones, then in turn a record, another good one and one at random."""
     store = context.store
     best = [sample.id for sample in store.top(_MOST_TRIED)]
-    records = [record.program for record in reversed(analysis.records(store)) if record.program]
+    records = [record.program for record in reversed(rises.records(store)) if record.program]
     everything = versions.programs_run(store.db)
     drawn = Random(context.settings.seed).sample(everything, min(len(everything), _MOST_TRIED))
     in_turn = filter(None, itertools.chain.from_iterable(itertools.zip_longest(records, best, drawn)))

@@ -60,7 +60,7 @@ class Source:
         try:
             return _parse(self.text)
         except SyntaxError as error:
-            raise Rejected(Status.SYNTAX_ERROR, f"line {error.lineno}: {error.msg}") from None
+            raise Rejected(Status.SYNTAX_ERROR, f"line {error.lineno or 1}: {error.msg}") from None
         except (RecursionError, MemoryError):
             raise Rejected(Status.SYNTAX_ERROR, "the program is nested too deeply") from None
         except ValueError as error:

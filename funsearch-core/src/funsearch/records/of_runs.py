@@ -49,6 +49,8 @@ class ModelSummary:
     output_tokens: int
     cost: float | None
     """None if the price is not known."""
+    pending: int = 0
+    """Samples that wait for their score, and so are neither valid nor invalid."""
     new_bests: int = 0
     """Samples that beat every program before them. For a search, the records that its programs set."""
 
@@ -99,6 +101,12 @@ class SearchSummary:
     seconds_without_model: float
     seconds_with_model: float
     """The programs' own time in attempts, by whether they owe anything to a model."""
+
+    @property
+    def gains(self) -> dict[str, float]:
+        """For each instance that has a starting solution, its record less that."""
+        best = {each.instance: each.score for each in self.records}
+        return {start.instance: best[start.instance] - start.score for start in self.starts}
 
 
 @dataclass(frozen=True)
@@ -190,6 +198,12 @@ class Summary:
     normalised: bool = False
     """Whether scores, apart from those by instance, are in multiples of the seed's."""
     new_bests: int = 0
-    """How often the best training score rose, or in a search the record of an instance."""
+    """How often the search itself improved the best training score, or in a search problem an instance's record."""
     tuned_new_bests: int = 0
     """How many of those are the tuner's."""
+    start_score: float | None = None
+    """The best of the seed and the `start` programs. For a search problem, that of the starting solutions."""
+    gain: float | None = None
+    """The change in score over the new bests. None for a search problem."""
+    added_bests: int = 0
+    """The further rises that came from programs which the user added. Not counted for a search problem."""

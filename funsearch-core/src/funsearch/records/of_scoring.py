@@ -8,11 +8,17 @@ from funsearch.errors import Status
 
 MOST_FEEDBACK = 6
 """The entries of feedback that a prompt shows for one program."""
+# A smaller gain is only the last digits of the same optimum.
+_LEAST_GAIN = 1e-9
 
 
 def sign_for(minimise: bool) -> int:
     """Scores are always in the problem's own units. Times this, higher is better."""
     return -1 if minimise else 1
+
+
+def improves(score: float, start: float, sign: int, by: float = _LEAST_GAIN) -> bool:
+    return sign * (score - start) > by * abs(start)
 
 
 def mean(scores: Sequence[float]) -> float:

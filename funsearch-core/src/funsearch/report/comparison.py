@@ -31,7 +31,7 @@ class Repeats:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Runs on the same problem and instances, since only their scores can be compared."""
+    """Runs on the same problem and instances and in the same units, since only their scores can be compared."""
 
     runs: list[Shown]
     repeats: list[Repeats]
@@ -40,10 +40,12 @@ class Comparison:
 
 
 def comparisons_of(runs: Sequence[Shown]) -> list[Comparison]:
-    alike = _grouped(
-        runs, lambda run: (run.summary.problem, run.summary.minimise, *sorted(run.summary.instances))
-    )
-    return [_comparison(group) for group in alike]
+    return [_comparison(group) for group in _grouped(runs, _what_is_scored)]
+
+
+def _what_is_scored(run: Shown) -> Hashable:
+    summary = run.summary
+    return summary.problem, summary.minimise, summary.normalised, *sorted(summary.instances)
 
 
 def _comparison(runs: list[Shown]) -> Comparison:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
-from funsearch.records import Summary, sign_for
+from funsearch.records import ModelSummary, Summary, sign_for
 from funsearch.report.charts import Chart, Line, Points, coarse, draw, spaced, steps
 from funsearch.report.history import RequestHistory, SampleHistory, rising
-from funsearch.store.analysis import Record, Reset
+from funsearch.store.analysis import Reset
+from funsearch.store.rises import Record
 
 MAX_ISLANDS = 20
 _MAX_LEVELS = 3
@@ -62,7 +63,7 @@ def curves_of(
         samples=against(*(record.number for record in records), summary.samples),
         seconds=against(*times, summary.seconds),
         cost=() if summary.cost is None else against(*cost),
-        tokens=against(*tokens),
+        tokens=against(*tokens) if all(map(_has_counted_tokens, summary.models)) else (),
         without_model=steps([(each.at, each.score) for each in without_model], coarse(summary.seconds)),
     )
 
@@ -100,9 +101,12 @@ def progress_of(runs: Sequence[Curves]) -> Progress | None:
         return Progress(
             panels, levels, "Runs of unknown cost are not in the chart of cost." if unknown else ""
         )
+    note = f"No chart of cost: it is {'unknown' if unknown else 'zero'}."
     if _end(runs, "tokens"):
         panels.append(panel("Tokens", "tokens"))
-    return Progress(panels, levels, f"No chart of cost: it is {'unknown' if unknown else 'zero'}.")
+        if any(run.seconds and not run.tokens for run in runs):
+            note += " Runs whose tokens are unknown are not in the chart of tokens."
+    return Progress(panels, levels, note)
 
 
 def island_panels(
@@ -133,7 +137,7 @@ def island_panels(
 
 def _island_points(island: int, history: SampleHistory, resets: Sequence[Reset]) -> list[tuple[float, float]]:
     """A program with no island joins every one, and each reset starts an island again from its founder."""
-    shared = history.gains.get((None, 0), ())
+    shared = [gain for (home, _), gains in history.gains.items() if home is None for gain in gains]
     starts = [Reset(0, island, None), *resets]
     ends = [*(reset.number for reset in resets), math.inf]
     points = []
@@ -147,6 +151,10 @@ def _island_points(island: int, history: SampleHistory, resets: Sequence[Reset])
             gains.append((reset.number, reset.founder_score))
         points += rising(gains, history.sign)
     return points
+
+
+def _has_counted_tokens(model: ModelSummary) -> bool:
+    return bool(model.input_tokens or model.output_tokens or not model.samples)
 
 
 def _end(runs: Sequence[Curves], measure: str) -> float:

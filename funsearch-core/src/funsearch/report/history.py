@@ -16,7 +16,9 @@ from funsearch.store.reader import Reader
 BEST_KEPT = 300
 _MESSAGES_KEPT = 1000
 # The same error in another program, or at another run of it, differs in these.
-_PLACE = re.compile(r"^line \d+: | \(line \d+\)| \(detected at line \d+\)| on line \d+| at 0x[0-9a-f]+")
+_PLACE = re.compile(
+    r"^line \d+: |, in `.*`$| \(line \d+\)| \(detected at line \d+\)| on line \d+| at 0x[0-9a-f]+"
+)
 
 
 @dataclass

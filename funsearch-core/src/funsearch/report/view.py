@@ -14,14 +14,14 @@ from funsearch.report.ancestry import Ancestry, ancestry_of, author_of
 from funsearch.report.bottleneck import load_of
 from funsearch.report.chain import Chain, chain_of
 from funsearch.report.curves import Curves, curves_of, island_panels, progress_of
-from funsearch.report.gains import Gains, gains_of
 from funsearch.report.history import AttemptHistory, RequestHistory, SampleHistory
 from funsearch.report.markup import SizeLimit, render
 from funsearch.report.program_table import ProgramTable
 from funsearch.report.solutions import SolutionViewer
 from funsearch.settings import NO_MODEL
-from funsearch.store import analysis, standings
+from funsearch.store import analysis, rises, standings
 from funsearch.store.reader import Reader
+from funsearch.store.rises import Gains, Record
 
 # In bytes, shared among a page's runs. With the charts, a page stays under 15 MB.
 _TABLE_SIZE, _SOLUTIONS_SIZE, _ANCESTRY_SIZE = 7e6, 4e6, 1.5e6
@@ -49,7 +49,8 @@ class Shown:
     set_up: Hashable
     seed: int | None
     score_means: str
-    record: analysis.Record | None
+    record: Record | None
+    """Of the best score that the summary gives."""
     gains: Gains
     curves: Curves
     html: Markup
@@ -70,11 +71,9 @@ class View:
             self._samples.update(reader)
             self._requests.update(reader)
             summary, settings = reader.summary(), reader.fact("settings") or {}
-            records, resets = analysis.records(reader), analysis.resets(reader)
-            without_model = (
-                analysis.records_without_model(reader) if summary.search and summary.samples else []
-            )
-            attempts = AttemptHistory(reader)
+            records, resets = rises.records(reader), analysis.resets(reader)
+            without_model = rises.records_without_model(reader) if summary.search and summary.samples else []
+            gains, attempts = rises.gains_of(reader, records), AttemptHistory(reader)
             best, chains = self._best_in(reader), self._chains_in(reader, summary)
             stored, search_notes = reader.best_solutions(), reader.best_notes() if summary.search else {}
             rows = self._table.rows(reader, self._samples, self._notable(best, chains, records))
@@ -83,7 +82,7 @@ class View:
             workers = reader.fact("workers") or settings.get("workers") or 1
         viewer = self._solution_viewer
         solutions, notes = viewer.show(stored, search_notes) if stored and summary.verified else ([], [])
-        curves, gains = curves_of(summary, records, without_model, self._requests), gains_of(summary, records)
+        curves = curves_of(summary, records, without_model, self._requests)
         values: dict[str, Any] = {
             "summary": summary,
             "sign": sign_for(summary.minimise),
@@ -116,7 +115,7 @@ class View:
             set_up=set_up,
             seed=settings.get("seed"),
             score_means=viewer.score_means,
-            record=records[-1] if records else None,
+            record=_chosen(best.sample) if best and summary.validation else records[-1] if records else None,
             gains=gains,
             curves=curves,
             html=html,
@@ -178,7 +177,7 @@ class View:
         return self._chains
 
     def _notable(
-        self, best: BestProgram | None, chains: list[Chain], records: list[analysis.Record]
+        self, best: BestProgram | None, chains: list[Chain], records: list[Record]
     ) -> Iterator[int | None]:
         """The programs that the page links to come first."""
         if best:
@@ -189,3 +188,8 @@ class View:
         if best:
             yield from best.ancestry.shown
         yield from (record.program for record in records[::-1][:_RECORDS_LISTED])
+
+
+def _chosen(sample: Sample) -> Record:
+    """The program that validation chose need never have had the best training score."""
+    return Record(sample.id, sample.number, sample.at, sample.score or 0, sample.origin in ("seed", "user"))

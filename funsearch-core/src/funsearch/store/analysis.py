@@ -5,11 +5,11 @@ that follows a run asks for the rows after the last that it saw, and for those t
 """
 
 import json
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable
 from typing import NamedTuple
 
 from funsearch.records import Credit
-from funsearch.store.finds import CHECKED_SOLUTIONS, CURRENT_VERSION
+from funsearch.store.finds import CURRENT_VERSION
 from funsearch.store.reader import Reader
 from funsearch.store.schema import FAILED_REPEAT
 
@@ -24,18 +24,6 @@ OUTCOME = f"""
 
 SampleRow = tuple[int, str, int, int | None, int, str, float | None, int | None, float, str | None]
 RequestRow = tuple[int, str, str, float, float, float, int, str | None]
-
-
-class Record(NamedTuple):
-    """A rise of the run's best score."""
-
-    program: int | None
-    """None for a solution that the user gave."""
-    number: int
-    at: float
-    score: float
-    is_given: bool
-    """Whether it was handed to the search, rather than found by it."""
 
 
 class Reset(NamedTuple):
@@ -64,17 +52,6 @@ def requests_since(reader: Reader, last: int, unfinished: Collection[int]) -> It
     return reader.db.execute(_since("requests", columns), (json.dumps(list(unfinished)), last, _ALL))
 
 
-def records(reader: Reader) -> list[Record]:
-    """They begin with the best of what the run was given to start from."""
-    found = list(_solution_records(reader, with_model=True) if reader.is_search else _program_records(reader))
-    return _from_best_start(found)
-
-
-def records_without_model(reader: Reader) -> list[Record]:
-    """Those of a search problem, had there been only the solutions that owe nothing to a model."""
-    return _from_best_start(list(_solution_records(reader, with_model=False)))
-
-
 def resets(reader: Reader) -> list[Reset]:
     rows = reader.db.execute("""
         SELECT resets.number, resets.island, score FROM resets JOIN samples ON samples.id = founder
@@ -100,42 +77,14 @@ def revision(reader: Reader) -> tuple[object, ...]:
 def set_up(reader: Reader) -> Hashable:
     """All that the user gave a run, apart from the problem and the seed of its random choices."""
     settings = {**(reader.fact("settings") or {}), "seed": None, "hints": reader.fact("hints")}
+    # The settings are only those of the last resume.
+    present = {each["name"] for each in settings.get("models", ())}
+    settings["former_models"] = sorted({each.name for each in reader.models()} - present)
     programs = reader.db.execute(
         "SELECT fingerprint FROM samples WHERE origin NOT IN ('model', 'tuner') ORDER BY 1"
     )
     solutions = reader.db.execute("SELECT content FROM solutions WHERE credit = ?", (Credit.START.value,))
     return json.dumps(settings, sort_keys=True), tuple(programs), frozenset(solutions)
-
-
-def _from_best_start(found: list[Record]) -> list[Record]:
-    given = next((at for at, record in enumerate(found) if not record.is_given), len(found))
-    return found[max(given - 1, 0) :]
-
-
-def _program_records(reader: Reader) -> Iterable[Record]:
-    rows = reader.db.execute(f"""
-        SELECT sample, number, at, score, origin NOT IN ('model', 'tuner')
-        FROM records JOIN samples ON samples.id = sample
-        WHERE version = {CURRENT_VERSION} AND score NOTNULL ORDER BY records.id
-    """)
-    # The tidied form of a tuned program takes its place.
-    return {record.score: record for record in map(Record._make, rows)}.values()
-
-
-def _solution_records(reader: Reader, *, with_model: bool) -> Iterator[Record]:
-    """The best score is the mean over the instances, so it begins when each has a solution."""
-    rows = reader.db.execute(
-        f"SELECT sample, number, at, instance, score, credit FROM {CHECKED_SOLUTIONS}"
-        " WHERE score NOTNULL AND (? OR credit != ?) ORDER BY at, id",
-        (with_model, Credit.MODEL.value),
-    )
-    task, best = reader.bare_task(), dict[int, float]()
-    for program, number, at, instance, score, credit in rows:
-        if instance not in best or reader.sign * score > reader.sign * best[instance]:
-            best[instance] = score
-            if len(best) == len(task.instances):
-                mean = task.mean([best[place] for place in range(len(best))])
-                yield Record(program, number, at, mean, credit == Credit.START)
 
 
 def _since(table: str, columns: str) -> str:

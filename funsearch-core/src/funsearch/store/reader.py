@@ -125,7 +125,8 @@ class Reader:
     def models(self) -> tuple[ModelSummary, ...]:
         rows = self.db.execute("""
             SELECT spending.model, ifnull(sum(samples), 0), ifnull(sum(valid), 0), ifnull(sum(improved), 0),
-                input_tokens, output_tokens, CASE WHEN unpriced = 0 THEN cost END
+                input_tokens, output_tokens, CASE WHEN unpriced = 0 THEN cost END,
+                ifnull(sum(samples * (status = 'pending')), 0)
             FROM spending LEFT JOIN tallies ON tallies.model = spending.model AND origin = 'model'
             GROUP BY spending.model ORDER BY spending.rowid
         """)

@@ -3,14 +3,12 @@
 The search itself must not learn of validation, so it asks `Reader.best` and `Reader.top`, and never this module.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from funsearch.records import InstanceScore, Provenance, Sample, Validation
 from funsearch.store import validations
-from funsearch.store.finds import CHECKED_SOLUTIONS, CURRENT_VERSION
 
 if TYPE_CHECKING:
     from funsearch.store.reader import Reader
@@ -110,27 +108,6 @@ def instance_scores(
                 yield InstanceScore(
                     label, role, *(each.scores[at] if each.scores else None for each in results)
                 )
-
-
-def new_bests(reader: "Reader") -> Counter[tuple[str, str | None]]:
-    """By origin and model, how often the best training score rose, or in a search an instance's record."""
-    if reader.is_search:
-        rises = f"""
-            SELECT sample FROM (
-                SELECT sample, :sign * score AS signed, max(:sign * score) OVER (
-                    PARTITION BY instance ORDER BY at, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
-                ) AS before
-                FROM {CHECKED_SOLUTIONS} WHERE score NOTNULL
-            ) WHERE signed > before
-        """
-    else:
-        # A tuned program's tidied form takes its record with the same score.
-        rises = f"""
-            SELECT min(sample) AS sample FROM records JOIN samples ON samples.id = sample
-            WHERE version = {CURRENT_VERSION} AND origin != 'seed' AND score NOTNULL GROUP BY score
-        """
-    query = f"SELECT origin, model FROM ({rises}) JOIN samples ON samples.id = sample"
-    return Counter(reader.db.execute(query, {"sign": reader.sign}))
 
 
 def _result(reader: "Reader", key: str, sample: Sample | None) -> validations.HeldOutResult:

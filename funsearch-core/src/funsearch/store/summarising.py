@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from funsearch.errors import Status
 from funsearch.records import Credit, SearchSummary, Summary
-from funsearch.store import finds, standings
+from funsearch.store import finds, rises, standings
 from funsearch.store.schema import FAILED_REPEAT
 
 if TYPE_CHECKING:
@@ -16,9 +16,13 @@ if TYPE_CHECKING:
 def summarise(reader: "Reader") -> Summary:
     """Call it within `Reader.snapshot`."""
     task, best, stopped_by = reader.bare_task(), standings.chosen(reader), reader.fact("stopped_by")
-    outcomes, new_bests = _outcomes(reader), standings.new_bests(reader)
+    outcomes = _outcomes(reader)
     search = _search_summary(reader) if reader.is_search else None
-    models = tuple(replace(each, new_bests=new_bests["model", each.name]) for each in reader.models())
+    gains = None if search else rises.gains_of(reader, rises.records(reader))
+    new_bests = (
+        Counter(each.model for each in gains.own) if gains else rises.instance_records_by_model(reader)
+    )
+    models = tuple(replace(each, new_bests=new_bests[each.name]) for each in reader.models())
     costs = [model.cost for model in models if model.cost is not None]
     return Summary(
         directory=str(reader.directory),
@@ -48,7 +52,10 @@ def summarise(reader: "Reader") -> Summary:
         validation=standings.validation(reader, best),
         normalised=bool(task.scales),
         new_bests=new_bests.total(),
-        tuned_new_bests=new_bests["tuner", None],
+        tuned_new_bests=0 if search else new_bests[None],
+        start_score=gains.start.score if gains and gains.start else search.start_score if search else None,
+        gain=gains.total if gains else None,
+        added_bests=len(gains.given) if gains else 0,
     )
 
 

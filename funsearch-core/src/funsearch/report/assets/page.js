@@ -37,5 +37,10 @@ function markLeftOut(link) {
   link.replaceWith(`${link.textContent} (left out of this page)`);
 }
 
-if (/^#(run\d+-)?program-\d+$/.test(location.hash)) showProgram(location.hash.slice(1));
+function followAddress() {
+  if (/^#(run\d+-)?program-\d+$/.test(location.hash)) showProgram(location.hash.slice(1));
+}
+
+addEventListener("hashchange", followAddress);
+followAddress();
 if (IS_LIVE) follow();
