@@ -126,6 +126,12 @@ for k in (5, 7):
         ("evaluate('capset', 7)", "source text, a function or a Sample, not a int"),
         ("tune('capset', lambda el, n: 0)", "write the function with `def`"),
         ("evaluate('capset', 'def priority(el, n): return 0', {'m': 3})", "unknown parameter 'm'"),
+        ("verify('capset', np.zeros((1, 3)), {'n': 3})", "expected a file's path, not a ndarray"),
+        ("verify('capset', 'cap.txt', readable='absent')", "absent is named as readable"),
+        (
+            "evaluate('capset', 'p.py', readable=[__import__('pathlib').Path('absent')])",
+            "absent is named as readable",
+        ),
         ("search(7)", "this int is no problem"),
         ("search([funsearch_figures])", "generator cannot be written out"),
     ],
@@ -134,3 +140,12 @@ def test_what_cannot_be_taken_is_refused_by_name(cell, call, message):
     cell("stream = (x for x in ())\ndef funsearch_figures():\n    return next(stream)")
     shown = cell(f"funsearch.{call}")
     assert shown.startswith("UsageError") and message in shown
+
+
+def test_a_named_tuple_goes_along_and_a_run_stands_for_its_folder(cell):
+    cell("from collections import namedtuple\nRule = namedtuple('Rule', 'entry count', defaults=[2])")
+    cell("RULE = Rule(0)\ndef priority(el, n):\n    return float(el.count(RULE.entry) == Rule(1).count)")
+    cell(
+        "run = funsearch.search('capset', {'n': 4}, model='none', start=priority, samples=0, workers=1, out='tuple')"
+    )
+    assert cell("funsearch.open_run(run).best().score") == "18.0"

@@ -496,6 +496,14 @@ def test_the_readme_has_the_users_hints_and_validation(tmp_path):
     assert (tmp_path / "paper" / copy).read_text() == (tmp_path / "2.txt").read_text()
 
 
+def test_fresh_instances_name_the_copy_of_their_file(tmp_path):
+    (tmp_path / "items.txt").write_text("1\nu\n10 3 2\n5\n6\n1\n")
+    problem = open_problem("binpacking", f"file={tmp_path}/items.txt")
+    layout = Layout(problem)
+    (label,) = layout.add_instances([problem.fresh(problem.instances[0]).label], problem.task.files)
+    assert label.startswith(layout.instances[0] + ",") and len(layout.files) == 1
+
+
 def test_a_file_with_statements_does_more_than_define():
     function = "def priority(x):\n    return abs(x)\n"
     assert only_defines(f'"""Mine."""\nimport math\nTABLE = [1, 2]\n{function}')

@@ -1,6 +1,7 @@
 """Reading the files that users name."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +13,10 @@ COPIES_PREFIX = "funsearch-problem-"
 
 
 def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(
+            f"expected a file's path, not a {type(path).__name__}; save it to a file, and name that"
+        )
     try:
         with Path(path).expanduser().open("rb") as file:
             content = file.read(limit + 1)

@@ -1,6 +1,7 @@
 """Every setting of a run, with its default and meaning. Options and the TOML file both end up here."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -53,6 +54,14 @@ def instance_texts(instances: Any) -> tuple[str, ...]:
 
     is_many = isinstance(instances, Iterable) and not isinstance(instances, str | Mapping)
     return tuple(map(text, instances if is_many else [instances]))
+
+
+def path_texts(paths: Any) -> tuple[Any, ...]:
+    """One path or several, each a string or a `Path`."""
+    is_many = isinstance(paths, Iterable) and not isinstance(paths, str)
+    return tuple(
+        os.fspath(each) if isinstance(each, os.PathLike) else each for each in (paths if is_many else [paths])
+    )
 
 
 class _Table(BaseModel):
@@ -169,7 +178,9 @@ class ScoringSettings(_Table):
     normalise: bool = Field(
         False, description="Make instances count equally: divide each one's score by the size of the seed's."
     )
-    readable: tuple[str, ...] = Field((), description="Files and folders that the sandbox may read.")
+    readable: Annotated[tuple[str, ...], BeforeValidator(path_texts)] = Field(
+        (), description="Files and folders that the sandbox may read."
+    )
     scheduler: str | None = Field(None, description="A Dask scheduler whose workers do the scoring.")
     unconfined: bool = Field(False, description="Run programs with no sandbox. Never kept for a resume.")
 

@@ -15,7 +15,7 @@ from funsearch.problems.problem import Problem
 from funsearch.records import Task
 from funsearch.scoring.jobs import Pool
 from funsearch.scoring.local_pool import LocalPool
-from funsearch.settings import ScoringSettings, instance_texts
+from funsearch.settings import ScoringSettings, instance_texts, path_texts
 
 GivenInstance = str | int | Mapping[str, Any]
 Instances = GivenInstance | Iterable[GivenInstance]
@@ -39,7 +39,7 @@ def open_problem(
 
 
 def readable_paths(names: Iterable[str]) -> tuple[str, ...]:
-    paths = tuple(os.path.abspath(os.path.expanduser(name)) for name in names)
+    paths = tuple(os.path.abspath(os.path.expanduser(name)) for name in path_texts(names))
     if missing := [path for path in paths if not os.path.exists(path)]:
         raise UsageError(f"{missing[0]} is named as readable, but does not exist")
     return paths

@@ -28,6 +28,10 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.directory)!r})"
 
+    def __fspath__(self) -> str:
+        """So that it serves wherever a run's folder does."""
+        return str(self.directory)
+
     def __str__(self) -> str:
         return summary_text(self.summary(), figures_if_known(self))
 

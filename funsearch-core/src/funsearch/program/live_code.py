@@ -4,6 +4,7 @@ import ast
 import inspect
 import linecache
 import sys
+from collections import namedtuple
 from collections.abc import Iterator
 from contextlib import suppress
 from types import FunctionType
@@ -56,6 +57,12 @@ def code_of_class(kind: type) -> LiveCode:
         for source, node in _definitions(file, kind.__name__):
             if isinstance(node, ast.ClassDef):
                 return LiveCode(_text(source, node), names)
+    if tuple in kind.__bases__ and hasattr(kind, "_field_defaults"):  # Made by calling `namedtuple`.
+        name, defaults = kind.__name__, f"{kind.__name__}_defaults"
+        text = (
+            f"class {name}(namedtuple({name!r}, {vars(kind)['_fields']}, defaults={defaults})):\n    pass\n"
+        )
+        return LiveCode(text, {"namedtuple": namedtuple, defaults: list(kind._field_defaults.values())})
     raise _no_text(kind.__name__)
 
 
@@ -79,5 +86,6 @@ def _text(source: SourceFile, node: ast.FunctionDef | ast.ClassDef) -> str:
 
 def _no_text(name: str) -> UsageError:
     return UsageError(
-        f"Python has not kept the text of {name}; define it in a file or a notebook's cell, or give its source text"
+        f"Python has not kept the text of {name}; define it in a file, or in a notebook's cell with no magic "
+        "such as %%time, or give its source text"
     )

@@ -53,6 +53,7 @@ def _laid_out(problem: Problem, result: Result) -> Layout:
         for number, code in enumerate(result.start_programs, start=1)
     ] + [("--start-solution", name) for name in start_solutions.values()]
     layout.add("settings.toml", settings_file(result.settings | {"instructions": result.instructions}))
+    validation = result.summary.validation
     files = {**result.validation_files, **problem.task.files}
     validate = layout.add_instances(result.settings.get("validate", ()), files)
     options = [*starts, *(("--validate", label) for label in validate), *model_options(result.settings)]
@@ -73,7 +74,7 @@ def _laid_out(problem: Problem, result: Result) -> Layout:
         programs=programs,
         start_solutions=start_solutions,
         options=[word for pair in options for word in pair],
-        validate=validate,
+        held_out=layout.add_instances(validation.instances if validation else (), files),
         helpers=sorted(
             {name for each in result.programs.values() for name in problem.helpers_used_by(each.code or "")}
         ),

@@ -114,6 +114,7 @@ def _output(layout: Layout, scores: list[float], without: list[str], seconds: fl
             raise FunSearchError(f"without its compiled parts, the check takes over {seconds} s") from None
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2].replace(folder, ".")
+        cause = re.sub(r"(?<![\w.])/[^\s'\"]*/", "", cause)  # The README may quote it.
         raise FunSearchError(f"check.py fails on the run's best solution: {cause}")
     found = [float(line.rpartition(" ")[2]) for line in done.stdout.splitlines() if ": valid, score " in line]
     if found != scores:

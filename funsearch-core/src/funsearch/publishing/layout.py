@@ -25,7 +25,7 @@ class Layout:
         self.problem = places.main if places else task.problem
         self.left_out = places.left_out if places else {}
         self.readable = [TOP, *self.left_out] if places and task.readable else []
-        self._input_count = 0
+        self._inputs: dict[str, str] = {}
         self.instances = self.add_instances(task.instances, task.files)
 
     def add_instances(self, labels: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
@@ -34,8 +34,8 @@ class Layout:
         for given, content in files.items():
             place = re.compile(rf"(?:^|(?<==)){re.escape(given)}(?=$|[,;#])")
             if not given.startswith("<") and any(map(place.search, labels)):
-                self._input_count += 1
-                name = f"inputs/{self._input_count}-" + re.sub(r"[^\w.-]", "_", os.path.basename(given))
+                plain = re.sub(r"[^\w.-]", "_", os.path.basename(given))
+                name = self._inputs.setdefault(given, f"inputs/{len(self._inputs) + 1}-{plain}")
                 self.files[name] = content
                 labels = [place.sub(name, label) for label in labels]
         return labels
