@@ -45,14 +45,16 @@ def search(tmp_path, monkeypatch):
         HOOKS.format(solve=READ, evaluate=1),
         HOOKS.format(solve=1, evaluate="int(open('weight.txt').read())"),
         HOOKS.format(solve=1, evaluate=1) + "(Path(__file__).parent / 'weight.txt').read_text()",
+        HOOKS.format(solve=1, evaluate=1) + READ,
         SPEC.format("open('weight.txt')"),
     ],
-    ids=["solve", "evaluate", "import", "spec"],
+    ids=["solve", "evaluate", "import", "relative at import", "spec"],
 )
-def test_a_forgotten_readable(search, text):
+def test_a_forgotten_readable(search, text, tmp_path):
     with pytest.raises(funsearch.FunSearchError, match=r"weight\.txt is out of reach.*--readable") as caught:
         search(text)
     assert not any(word in str(caught.value) for word in ("No such", "Traceback", "funsearch-problem-"))
+    assert not (tmp_path / "run/run.sqlite").exists()  # So the mended command may have the same --out.
 
 
 def test_a_changed_data_file_is_named(search, tmp_path, caplog):

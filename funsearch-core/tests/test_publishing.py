@@ -437,12 +437,6 @@ def test_data_too_large_to_copy_has_a_place(bare, weighed, tmp_path, monkeypatch
     assert bare(tmp_path / "paper", "check.py").stdout.endswith("valid, score 3\n")
 
 
-def test_no_score_rests_on_data_that_the_run_does_not_keep(weighed):
-    file = weighed("WEIGHT", "WEIGHT = int(open('data/weight.txt').read())")
-    with pytest.raises(funsearch.FunSearchError, match=r"data/weight\.txt is out of reach.*--readable"):
-        funsearch.evaluate(file, "def priority(x):\n    return 2.0\n")
-
-
 def test_any_solution_comes_back_from_json_as_it_was(bare, weighed, tmp_path):
     solution = {
         "small": np.array([200, 100], np.uint8),

@@ -27,7 +27,7 @@ from funsearch.api.reading import Run
 from funsearch.api.scales import with_scales
 from funsearch.api.start_programs import read_start_programs
 from funsearch.api.start_solutions import read_start_solutions, store_start_solutions
-from funsearch.errors import FunSearchError, ModelError, Rejected
+from funsearch.errors import FunSearchError, ModelError, PluginError, Rejected
 from funsearch.events import Events
 from funsearch.evolution.context import Context
 from funsearch.evolution.loop import Progress, Search
@@ -106,7 +106,9 @@ def search(
     except FunSearchError as error:
         never_began = store.fact("stopped_by") is None and not store.request_count()
         has_finds = any(record.program for record in store.records())
-        if never_began or (isinstance(error, SeedFailed) and not has_finds):
+        is_empty = not store.request_count() and store.summary().best_score is None
+        never_loaded = isinstance(error, PluginError) and is_empty
+        if never_began or never_loaded or (isinstance(error, SeedFailed) and not has_finds):
             store.discard()
         raise
     finally:

@@ -17,7 +17,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from funsearch import wire
-from funsearch.errors import FunSearchError
+from funsearch.errors import FunSearchError, PluginError
 from funsearch.problems.load import load_problem
 from funsearch.problems.problem import Problem
 from funsearch.records import Limits, Task
@@ -50,7 +50,7 @@ def main() -> None:
     try:
         server = _prepare(Task(**setup["task"]), Limits(**setup["limits"]), caller, report)
     except FunSearchError as error:
-        _answer(answers, {"error": str(error)})
+        _answer(answers, {"error": str(error), "blames_plugin": isinstance(error, PluginError)})
         return
     _answer(answers, {"version": server.problem.version})
     while True:

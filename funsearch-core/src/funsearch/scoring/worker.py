@@ -12,7 +12,7 @@ from dataclasses import asdict
 from typing import Any
 
 from funsearch import wire
-from funsearch.errors import FunSearchError
+from funsearch.errors import FunSearchError, PluginError
 from funsearch.records import Limits, Task
 from funsearch.sandbox.orphans import kill_group
 from funsearch.sandbox.own_time import TICK, Stopwatch
@@ -67,7 +67,7 @@ class Worker:
                 self._is_starting = False
                 return
             self._stop()
-            raise FunSearchError(
+            raise (PluginError if answer.get("blames_plugin") else FunSearchError)(
                 answer.get("error") or f"the worker has {answer['version']}, but the run uses {self._version}"
             )
         raise FunSearchError(
