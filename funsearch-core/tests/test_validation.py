@@ -5,6 +5,7 @@ import io
 import json
 import random
 import shutil
+import signal
 import sqlite3
 from contextlib import closing
 
@@ -125,9 +126,27 @@ def test_a_resume_makes_up_for_lost_validations_and_may_name_other_instances(cop
     with closing(sqlite3.connect(copy / "run.sqlite")) as db, db:
         db.execute("DELETE FROM validations WHERE sample > 1")
     assert "is not validated yet" in output("status", copy)
+    assert "Program 3 has the top training" in CliRunner().invoke(commands, ["best", str(copy)]).stderr
     assert funsearch.resume(copy, model=returning()).best().id == 4
     assert funsearch.resume(copy, model=returning(), validate="n=-9").best().id == 2
     assert funsearch.resume(copy, model=returning(), validate="none").best().id == 3
+
+
+def test_what_waits_for_validation_gets_a_moment_after_ctrl_c(tmp_path, monkeypatch):
+    monkeypatch.setattr("funsearch.evolution.loop._GRACE_SECONDS", 60)  # The machine may be busy.
+
+    def interrupt(summary):
+        if summary.validation.top_id == 2 and not sent:
+            sent.append(True)
+            signal.raise_signal(signal.SIGINT)
+
+    sent, slow = (
+        [],
+        PROBLEM.replace("    return [", "    __import__('time').sleep(0.4 * instance - 0.4)\n    return ["),
+    )
+    with pytest.raises(KeyboardInterrupt):
+        search(tmp_path, [SOUND, *[0] * 999], slow, validate="n=3", progress=interrupt)
+    assert funsearch.open_run(tmp_path / "run").best().id == 2
 
 
 def test_an_added_program_is_validated(copy, tmp_path):

@@ -87,6 +87,10 @@ def best(
     first = run.best()
     samples = run.top(top) if top else [first]
     summary = run.summary()
+    held = summary.validation
+    if held and held.top_id != first.id and held.top_score is None and not held.top_error:
+        waiting = f"Program {held.top_id} has the top training score, and is not validated yet."
+        click.echo(f"{waiting} It may be the best once the run has tried it, as a resume does.", err=True)
     if as_json:
         entries = [vars(sample) | _beside_record(summary) for sample in samples]
         echo_json(entries if top else entries[0])

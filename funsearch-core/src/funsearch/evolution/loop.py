@@ -139,9 +139,10 @@ class Search:
             )
 
     def _finish_validation(self, *, is_late: bool) -> None:
-        """After the time limit, the lesser candidates get only a short grace. A resume tries the rest."""
+        """A short grace is all that lesser candidates get after the time limit, or any after a signal."""
         deadline = self._events.now() + (self._grace() if is_late else math.inf)
-        while self._validator and not self._interrupted:
+        last_moment = self._events.now() + _GRACE_SECONDS
+        while self._validator and not (self._interrupted and self._events.now() >= last_moment):
             if not self._validator.has_work(only_firsts=self._events.now() >= deadline):
                 return
             self._validator.dispatch(is_pressed=False)
