@@ -49,6 +49,8 @@ def test_a_program_that_is_added_before_any_gain_is_not_the_start(tmp_path):
     with ScriptedRun(tmp_path / "run", seed_score=64) as run:
         run.sample(60)
         run.add(Lineage("user"), 80)
+    with ScriptedRun(tmp_path / "other") as other:
+        assert "m 80 64 later given 80 given" in compared(run.directory, other.directory)
     text = words(report(run.directory))
     assert "verified 80 Seed 64" in text and "No gain in 1 sample. What the user added improved it" in text
     assert "80 (verified; seed: 64) New bests 0; apart from these, 1 that you added" in status(run)
@@ -97,6 +99,11 @@ def test_an_instance_gains_over_its_best_start_however_its_record_was_found(tmp_
         run.find(15, program=None, instance=1)
         run.find(16, start=worse, instance=1)
         run.find(7, instance=2)
+        run.sample(1)
+    assert "Without a model, the starting solution and 3 s of attempts reached 12." in words(
+        report(run.directory)
+    )
+    assert "Without a model 12, given the start, in 0:00:03" in status(run)
     assert re.findall(r"gained (\S+) over", words(report(run.directory))) == ["+3", "+1"]
     assert re.findall(r"Gained (\S+) over", status(run)) == ["3", "1"]
 

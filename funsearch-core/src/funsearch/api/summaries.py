@@ -100,9 +100,12 @@ def _credit_rows(summary: Summary, search: SearchSummary) -> list[tuple[str, str
         rows.append(("Gained", f"{_gain_text(gain)} over the starting solution{place}"))
     if summary.best_score is not None and search.score_without_model is not None and summary.models:
         gain = summary.best_score - search.score_without_model
-        unbeaten = ", the start, unbeaten" if search.score_without_model == search.start_score else ""
+        given = ""
+        if search.starts:
+            is_unbeaten = search.score_without_model == search.start_score
+            given = ", the start, unbeaten" if is_unbeaten else ", given the start,"
         spent = f"{duration(search.seconds_without_model)} of attempts"
-        alone = f"{number(search.score_without_model)}{unbeaten} in {spent}"
+        alone = f"{number(search.score_without_model)}{given} in {spent}"
         added = f"{_gain_text(gain)} in {duration(search.seconds_with_model)}"
         rows.append(("Without a model", f"{alone}; the model's programs have added {added}"))
     if summary.best_program_score is not None:
