@@ -12,6 +12,7 @@ import pytest
 import funsearch
 from funsearch.api.problem_and_pool import open_pool, open_problem
 from funsearch.events import Events
+from funsearch.evolution.sampling import Sampler
 from funsearch.scoring.spare_cpu import SpareCpu
 from funsearch.settings import ScoringSettings
 from funsearch.tuning.supervisor import TuningReport
@@ -194,3 +195,11 @@ def test_a_run_says_if_the_tuner_had_no_turn(slope, tmp_path, caplog):
     caplog.set_level("INFO", "funsearch")
     funsearch.search(slope, model=lambda _: "def f(x):\n    return 2.5\n", samples=1, out=tmp_path / "run")
     assert "before the tuner had a turn" in caplog.text
+
+
+def test_the_last_reply_of_a_slow_model_is_tuned(slope, tmp_path, monkeypatch):
+    """The reply counts as slow, so the run lasts until its turn with the tuner has reached the target."""
+    monkeypatch.setattr(Sampler, "reply_seconds", property(lambda _: 60, lambda *_: None), raising=False)
+    reply = "def f(x):\n    return 2.5 * x\n"
+    run = funsearch.search(slope, model=lambda _: reply, samples=1, target=-1, out=tmp_path / "run")
+    assert run.best().origin == "tuner" and run.best().score >= -1

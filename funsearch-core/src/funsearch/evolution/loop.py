@@ -29,6 +29,8 @@ INTERRUPTED = "interrupt"
 _TICK = 0.25
 # After a limit, replies that are paid for and on their way get this long to arrive and be scored.
 _GRACE_SECONDS, _GRACE_SHARE = 2.0, 0.05
+# Spare CPU works on a reply while the next is awaited. The last get as long, within these bounds.
+_SHORTEST_LAST_TURN, _LONGEST_LAST_TURN = 3.0, 60.0
 
 Progress = Callable[[Summary], None]
 
@@ -170,7 +172,17 @@ class Search:
             self._collect_finds()
             self._finish_validation(is_late=True)
             raise sampler.failure
+        if reason not in ("time", "target") and sampler.reply_seconds >= _SHORTEST_LAST_TURN:
+            self._work_on_last_replies(min(sampler.reply_seconds, _LONGEST_LAST_TURN))
         return reason
+
+    def _work_on_last_replies(self, seconds: float) -> None:
+        deadline = min(self._events.now() + seconds, self._stopping.deadline)
+        while not (self._interrupted or self._stopping.has_reached_target) and self._events.now() < deadline:
+            self._scorer.use_spare_cpu()
+            if self._scorer.spare_cpu.is_out_of_work:
+                return
+            self._wait(_TICK)
 
     def _take(self, population: Population, entry: Entry, outcome: Outcome) -> None:
         population.add(entry, outcome)

@@ -52,6 +52,8 @@ class Sampler:
         self._intake = Intake(queue, self.budget, self._redact)
         self.in_flight = 0
         """Completions that have been asked for."""
+        self.reply_seconds = 0.0
+        """How long the latest reply took."""
         self.failure: FunSearchError | None = None
         """Set once the run cannot go on."""
         for model in models:
@@ -153,6 +155,7 @@ class Sampler:
         if isinstance(result, Response):
             charge = charge_for(result, grant)
             if result.texts:
+                self.reply_seconds = now - sent_at
                 self._take(order, lineage, grant, result, charge)
             else:
                 result = ModelUnavailable("it answered with no completions")
