@@ -128,6 +128,20 @@ def test_a_search_is_told_its_records(tmp_path):
     assert "`attempt.best_notes` holds" in first_prompt("capset-search")
 
 
+def test_a_model_is_told_that_it_is_judged_elsewhere_but_not_where():
+    told = "it must generalise"
+    named = first_prompt("capset", "n=4..5", validate="n=6", chat=True)
+    assert told in named and "n=6" not in named and named.count("lexicographic") == 1
+    assert told in first_prompt("binpacking", "uniform-120", chat=True)
+    assert told not in first_prompt("binpacking", "uniform-120", validate="none", chat=True)
+    assert told not in first_prompt("capset", chat=True)
+
+
+def test_a_first_prompt_is_normalised_as_a_run_is():
+    prompt = first_prompt("capset", "n=4..5", normalise=True, chat=True)
+    assert f"match or beat: {(20 / 16 + 45 / 32) / 2}." in prompt
+
+
 def test_an_instance_is_described_and_no_path_is_shown(tmp_path):
     data = tmp_path / "my data" / "secret.txt"
     data.parent.mkdir()
@@ -136,7 +150,7 @@ def test_an_instance_is_described_and_no_path_is_shown(tmp_path):
     replies = [reply("Fail.", f"raise OSError('cannot read {data}')", header)]
     prompts = prompts_of(tmp_path, "binpacking", replies, f"file={data}", f"file={data},shuffle=1")
     assert (
-        "instance 1: One sequence of 4 items, for bins of capacity 10. Sizes are whole numbers from 3 to 7"
+        "(shuffle=1): One sequence of 4 items, for bins of capacity 10. Sizes are whole numbers from 3 to 7"
         in prompts[0]
     )
     assert "instance 2 (shuffle=1)" in prompts[0] and "OSError: cannot read <file>" in prompts[-1]

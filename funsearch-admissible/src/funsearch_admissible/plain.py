@@ -52,6 +52,11 @@ def funsearch_instance(parameters: kit.Parameters) -> Instance:
 
 
 @hookimpl
+def funsearch_describe() -> str:
+    return "Ties are taken in lexicographic order."
+
+
+@hookimpl
 def funsearch_warm_up(instance: Instance) -> None:
     from funsearch_admissible import solver
 

@@ -43,6 +43,11 @@ def read_instance(parameters: kit.Parameters, max_dimension: int) -> int:
 
 
 @hookimpl
+def funsearch_describe() -> str:
+    return "Ties are taken in lexicographic order."
+
+
+@hookimpl
 def funsearch_warm_up(instance: int) -> None:
     from funsearch_capset import solver
 

@@ -66,6 +66,11 @@ def read_instance(parameters: kit.Parameters, most_vertices: int) -> Instance:
 
 
 @hookimpl
+def funsearch_describe() -> str:
+    return "Ties are taken in lexicographic order."
+
+
+@hookimpl
 def funsearch_warm_up() -> None:
     funsearch_evaluate(funsearch_solve(priority, Instance(5, 2)), Instance(5, 2))
 

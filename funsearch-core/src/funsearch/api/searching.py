@@ -181,13 +181,13 @@ def first_prompt(
     config: str | Path | None = None,
     **settings: Any,
 ) -> str:
-    """The prompt that a search would begin with. No model is called and no program runs."""
+    """The prompt that a search would begin with. No model is called, and only `normalise` runs the seed."""
     chosen, _ = configure({}, config, model, settings)
     loaded = open_problem(problem, instances, chosen.readable)
+    chosen = with_time_for(loaded, chosen)
+    loaded = with_scales(loaded, chosen)
     chat = asks_in_chat(chosen, is_search=loaded.is_search)
-    return (
-        Prompts(loaded, with_time_for(loaded, chosen)).build([Parent(0, loaded.seed, None)], chat=chat).text
-    )
+    return Prompts(loaded, chosen).build([Parent(0, loaded.seed, None)], chat=chat).text
 
 
 def _search(

@@ -117,6 +117,8 @@ def resume(directory: str, as_json: bool, **settings: Any) -> None:
 @click.command()
 @options.problem
 @options.instances
+@options.validate
+@options.normalise
 @click.option("--model", metavar="NAME", help="The model that it is for.  [default: local]")
 @_method
 def prompt(problem: str, instances: tuple[str, ...], **settings: Any) -> None:
@@ -128,8 +130,8 @@ def prompt(problem: str, instances: tuple[str, ...], **settings: Any) -> None:
 
     if not is_run(problem) or problem in (entry.name for entry in installed(PROBLEMS)):
         click.echo(plain(first_prompt(problem, instances, **options.given(settings))))
-    elif instances:
-        raise click.UsageError("a run has its own instances, so leave out -i")
+    elif instances or settings["validate"] or settings["normalise"]:
+        raise click.UsageError("a run has its own instances, so leave out -i, --validate and --normalise")
     else:
         click.echo(plain(next_prompt(problem, **options.given(settings))))
 

@@ -58,6 +58,11 @@ def held_out(
     return HeldOut(task_of(validation), task_of(reserved[:finals]), identities)
 
 
+def is_validated(problem: Problem, validate: Sequence[str]) -> bool:
+    """Whether `held_out` gives a task for validation."""
+    return tuple(validate) != NO_VALIDATION and bool(validate or any(fresh_sets(problem, ())))
+
+
 def fresh_sets(problem: Problem, taken: Iterable[str]) -> Iterator[list[Instance]]:
     """Again and again, a new instance like each of the problem's own. `taken` are identities to pass over."""
     seen, latest = {*taken, *(each.identity for each in problem.instances)}, list(problem.instances)

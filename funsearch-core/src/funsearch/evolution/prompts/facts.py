@@ -2,6 +2,7 @@
 
 from funsearch.evolution.prompts.briefing import direction
 from funsearch.evolution.prompts.quoting import Quoter
+from funsearch.problems.held_out import is_validated
 from funsearch.problems.problem import Problem
 from funsearch.settings import Settings
 
@@ -16,6 +17,9 @@ _SEALED = (
     "and the like are refused."
 )
 _NOTES = "`attempt.best_notes` holds the `notes` that `attempt.best` was yielded with, or None."
+_GENERALISE = (
+    "The final program is chosen on other instances, which you are not shown, so it must generalise."
+)
 _NO_CHANCE = "Don't use random numbers without a fixed seed, or a clock."
 _TUNING = (
     "Numeric constants are tuned automatically afterwards, so spend your effort on the structure. The tuner has "
@@ -23,7 +27,7 @@ _TUNING = (
 )
 
 
-def instances(problem: Problem, quote: Quoter) -> str:
+def instances(problem: Problem, settings: Settings, quote: Quoter) -> str:
     count, named = len(problem.instances), problem.instances[:_MOST_NAMED]
     names = "; ".join(quote.instance(each.label) for each in named)
     names += f"; and {count - len(named)} more" if count > len(named) else ""
@@ -36,11 +40,19 @@ def instances(problem: Problem, quote: Quoter) -> str:
             )
     elif named[0].label:
         sentences.append(f"It is scored on: {names}.")
-    lines = [" ".join([*sentences, *_targets(problem)])]
+    sentences += _targets(problem)
+    if is_validated(problem, settings.validation):
+        sentences.append(_GENERALISE)
+    return "\n".join([" ".join(sentences), *_descriptions(problem, quote)])
+
+
+def _descriptions(problem: Problem, quote: Quoter) -> list[str]:
+    """What several instances have in common is said once."""
+    named: dict[str, list[str]] = {}
     for each in problem.instances[:_MOST_DESCRIBED]:
         if description := quote(problem.describe(each), _DESCRIPTION_LENGTH):
-            lines.append(f"- {quote.instance(each.label)}: {description}")
-    return "\n".join(lines)
+            named.setdefault(description, []).append(quote.instance(each.label))
+    return [f"- {'; '.join(names)}: {description}" for description, names in named.items()]
 
 
 def limits(problem: Problem, settings: Settings) -> str:

@@ -129,7 +129,7 @@ class FromTemplate:
         code = problem.skeleton.code.strip()
         return {
             "task": problem.skeleton.task.strip(),
-            "instances": facts.instances(problem, self._quote),
+            "instances": facts.instances(problem, self._settings, self._quote),
             "instructions": self._settings.instructions.strip(),
             "code": f"This code surrounds it:\n{fenced(code)}" if code else "",
             "briefing": briefing(problem, self._settings),
