@@ -16,6 +16,8 @@ _PROMPTS, _LOCAL_PROMPTS = 100, 6
 _BUDGET_FOR_AN_ISLAND, _SAMPLES_FOR_A_NEW_ISLAND = 100, 40
 # What a sample is taken to use until one has been billed.
 _PROMPT_TOKENS, _ANSWER_TOKENS, _THINKING_TOKENS = 1500, 1000, 8000
+# In seconds. The first programs may hang, and must not hold up the run.
+_WAIT_FOR_FIRST_SCORE = 5.0
 
 
 class Pacing:
@@ -28,6 +30,7 @@ class Pacing:
         self._given = {each.name: each for each in self._settings.models}
         self._budget = self._expected_samples()
         self._awaits_first_score = self._settings.parents > 0 and all(each.backend.chat for each in models)
+        self._now, self._patient_until = context.events.now, math.inf
 
     def reckon(self) -> None:
         """Call when a bill has come in."""
@@ -40,7 +43,9 @@ class Pacing:
             return True
         # A whole round sent just before the first score would all be drawn from the seed.
         if self._awaits_first_score and 0 < samples <= backlog:
-            return False
+            self._patient_until = min(self._patient_until, self._now() + _WAIT_FOR_FIRST_SCORE)
+            if self._now() < self._patient_until:
+                return False
         is_given = any(each.concurrency for each in self._given.values())
         return is_given or in_flight + backlog < max(self._budget / _ROUNDS, 1)
 
