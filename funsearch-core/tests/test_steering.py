@@ -9,9 +9,7 @@ import sys
 import pytest
 
 import funsearch
-from funsearch.store import inbox
 from testbed import CANDIDATES, FUNSEARCH, ROOT, cli, json_lines, known_scores
-from testbed.cluster import wait_for
 from testbed.mock_model import capset_program, fenced
 
 SCORES = known_scores("capset")["n=6"]
@@ -102,8 +100,7 @@ def test_a_hint_reaches_a_running_model(tmp_path):
     def model(prompt):
         prompts.append(prompt)
         if len(prompts) == 1:
-            inbox.put(out, inbox.Addition([], [], [], "Count the zeros."))
-            wait_for(lambda: not list(inbox.waiting(out)))
+            funsearch.add(out, instructions="Count the zeros.")
         return capset_program(len(prompts))
 
     funsearch.search("capset", "n=4", model=model, samples=2, tune=False, workers=1, out=out)

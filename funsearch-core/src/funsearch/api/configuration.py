@@ -9,7 +9,15 @@ from typing import Any
 
 from funsearch.api.connecting import ModelFunction, Models, model_tables, naming_again
 from funsearch.errors import UsageError
-from funsearch.settings import LOCAL_MODEL, ModelSettings, Settings, names_a_gguf_file, read_config
+from funsearch.settings import (
+    LOCAL_MODEL,
+    NO_MODEL,
+    SUGGESTED_MODEL,
+    ModelSettings,
+    Settings,
+    names_a_gguf_file,
+    read_config,
+)
 from funsearch.store.reader import Reader
 
 log = logging.getLogger("funsearch")
@@ -25,7 +33,6 @@ def configure(
     config: str | Path | None,
     model: Models | None,
     given: Mapping[str, Any],
-    default_model: str = LOCAL_MODEL,
 ) -> tuple[Settings, dict[str, ModelFunction]]:
     """The settings, and the models that are plain functions. A model's key at the top applies to all models."""
     from_file = {} if config is None else read_config(config)
@@ -45,9 +52,7 @@ def configure(
     if "api_base" in shared and "models" not in from_file:
         values["models"] = [_moved(table, shared["api_base"]) for table in values.get("models", ())]
     functions: dict[str, ModelFunction] = {}
-    values["models"] = model_tables(
-        model, values.get("models", ()), defaults, shared, functions, default_model
-    )
+    values["models"] = model_tables(model, values.get("models", ()), defaults, shared, functions)
     for table in values["models"]:
         if names_a_gguf_file(str(table.get("name"))) and Path(table["name"]).is_file():
             # So that a resume finds it from anywhere. A link stays, since its name leads to the other parts.
@@ -72,9 +77,27 @@ def _moved(stored: Mapping[str, Any], address: str) -> dict[str, Any]:
 
 def refuse_stored_commands(settings: Settings, config: str | Path | None, model: Models | None) -> None:
     """A run's folder may have come from anybody, so a command in it is not started unless it is named again."""
-    is_named = model not in (None, ()) or (config and read_config(config).keys() & {"model", "models"})
-    if not is_named and (options := naming_again([each.name for each in settings.models])):
+    if not _names_a_model(config, model) and (
+        options := naming_again([each.name for each in settings.models])
+    ):
         raise UsageError(f"a stored run never starts a command by itself; if you trust it, add {options}")
+
+
+def for_a_search_problem(settings: Settings, config: str | Path | None, model: Models | None) -> Settings:
+    """The settings with no model in place of the built-in one, unless that was named."""
+    first = settings.models[0]
+    if first.name != LOCAL_MODEL or _names_a_model(config, model):
+        return settings
+    log.info(
+        "The built-in model cannot write searches, so this run uses none, and only gives the seed program CPU "
+        "time. To let a model improve it, add for example --model %s.",
+        SUGGESTED_MODEL,
+    )
+    return settings.model_copy(update={"models": (first.model_copy(update={"name": NO_MODEL}),)})
+
+
+def _names_a_model(config: str | Path | None, model: Models | None) -> bool:
+    return model not in (None, ()) or bool(config and read_config(config).keys() & {"model", "models"})
 
 
 def to_store(settings: Settings) -> dict[str, Any]:

@@ -38,7 +38,6 @@ def model_tables(
     defaults: Mapping[str, Any],
     shared: Mapping[str, Any],
     functions: dict[str, ModelFunction],
-    default: str = LOCAL_MODEL,
 ) -> list[dict[str, Any]]:
     """The settings of the chosen models, or of the `known` ones if none is chosen.
 
@@ -48,7 +47,7 @@ def model_tables(
     if choice is None or choice == ():
         if not known and "api_base" in shared:
             raise UsageError("--api-base needs the name of a model on that server; add --model NAME")
-        chosen: Iterable[ModelChoice] = known or [{"name": default}]
+        chosen: Iterable[ModelChoice] = known or [{"name": LOCAL_MODEL}]
     else:
         is_one = isinstance(choice, str | ModelSettings | Mapping) or not isinstance(choice, Iterable)
         chosen = [choice] if is_one else choice  # type: ignore[assignment, list-item]

@@ -154,16 +154,11 @@ class Run:
     @cached_property
     def _problem(self) -> "Problem":
         from funsearch.problems.load import load_problem
-        from funsearch.problems.trust import first_foreign_file, is_users_own
+        from funsearch.problems.trust import require_users_own
 
         with self._reader() as reader:
             task = reader.task()
-        if not is_users_own(task, self.directory):
-            needed = first_foreign_file(task, self.directory) or f"the code of {task.problem}"
-            raise FunSearchError(
-                f"this needs {needed}, which has changed or is not on this machine; "
-                "put it back, since a stored copy is only run by `resume`"
-            )
+        require_users_own(task, self.directory)
         return load_problem(task)
 
     @contextmanager

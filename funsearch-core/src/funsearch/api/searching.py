@@ -5,13 +5,19 @@ import logging
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from funsearch.api.configuration import configure, refuse_stored_commands, to_store, with_default_limit
+from funsearch.api.configuration import (
+    configure,
+    for_a_search_problem,
+    refuse_stored_commands,
+    to_store,
+    with_default_limit,
+)
 from funsearch.api.connecting import ModelFunction, Models, asks_in_chat, connect, naming_again
 from funsearch.api.given_programs import GivenPrograms
 from funsearch.api.held_out_sets import held_out_of_run, open_validation, score_on_final_set, with_labels
@@ -26,7 +32,7 @@ from funsearch.api.problem_and_pool import (
 from funsearch.api.reading import Run
 from funsearch.api.scales import with_scales
 from funsearch.api.start_programs import read_start_programs
-from funsearch.api.start_solutions import read_start_solutions, store_start_solutions
+from funsearch.api.start_solutions import read_start_solutions
 from funsearch.errors import FunSearchError, ModelError, PluginError, Rejected
 from funsearch.events import Events
 from funsearch.evolution.context import Context
@@ -40,20 +46,17 @@ from funsearch.problems.load import load_problem
 from funsearch.problems.problem import Problem
 from funsearch.problems.problem_files import is_file, refreshed
 from funsearch.program.rules import check
-from funsearch.records import Summary
+from funsearch.records import Summary, Task
 from funsearch.replies.extraction import Program
 from funsearch.replies.program_files import from_file
-from funsearch.settings import NO_MODEL, SUGGESTED_MODEL, Settings
+from funsearch.settings import Settings
 from funsearch.signals import on_stop_signal, raise_interrupt
+from funsearch.store import inbox
 from funsearch.store.database import StoreError, explained
 from funsearch.store.reader import Reader
 from funsearch.store.writer import Writer
 
 log = logging.getLogger("funsearch")
-_NO_MODEL_BY_DEFAULT = (
-    "The built-in model cannot write searches, so this run uses none, and only gives the seed program CPU time. "
-    f"To let a model improve it, add for example --model {SUGGESTED_MODEL}."
-)
 Files = str | Path | Iterable[str | Path]
 
 
@@ -81,14 +84,10 @@ def search(
     chosen, functions = configure({}, config, model, settings)
     loaded = open_problem(problem, instances, chosen.readable)
     if loaded.is_search:
-        usual, (chosen, functions) = chosen, configure({}, config, model, settings, NO_MODEL)
-        if usual.models != chosen.models:
-            log.info(_NO_MODEL_BY_DEFAULT)
-    chosen = _fitted(chosen, loaded)
-    held = held_out_of_run(loaded, chosen)
-    chosen = with_labels(chosen, held)
+        chosen = for_a_search_problem(chosen, config, model)
+    chosen, held = _fitted(chosen, loaded)
     starts = read_start_programs(loaded, start)
-    solutions = read_start_solutions(loaded, paths_of(start_solution))
+    solutions = inbox.Addition(solutions=read_start_solutions(loaded, paths_of(start_solution)))
     loaded = with_scales(loaded, chosen, client)
     directory = Path(out).expanduser() if out is not None else _new_directory(loaded.name)
     sources = {name: program.source for name, program in starts.items()}
@@ -96,13 +95,13 @@ def search(
         "starts": sources,
         "search": loaded.is_search,
         "minimise": loaded.skeleton.minimise,
-        **_facts_of(loaded, chosen),
+        "settings": to_store(chosen),
+        **_facts_of(loaded),
     }
     store = Writer.create(directory, version_of(loaded), loaded.task, facts)
     try:
-        store_start_solutions(store, solutions)
-        store.commit()
-        _search(loaded, held, chosen, functions, store, starts, _announcing(progress), client)
+        with inbox.offered(directory, solutions):
+            _search(loaded, held, chosen, functions, store, starts, _announcing(progress), client)
     except FunSearchError as error:
         never_began = store.fact("stopped_by") is None and not store.request_count()
         has_finds = any(record.program for record in store.records())
@@ -120,6 +119,7 @@ def resume(
     directory: str | Path,
     *,
     model: Models | None = None,
+    start: GivenPrograms = (),
     start_solution: Files = (),
     config: str | Path | None = None,
     progress: Progress | None = None,
@@ -130,47 +130,39 @@ def resume(
     directory = Path(directory).expanduser()
     with closing(Writer(directory)) as store, explained(directory):
         stored = store.fact("settings")
-        before = Settings.of(stored)
         # A limit of 0 only ever meant to score the first programs.
         lasting = {key: value for key, value in stored.items() if (key, value) != ("samples", 0)}
         chosen, functions = configure(lasting, config, model, settings)
         refuse_stored_commands(chosen, config, model)
-        loaded = stored_problem(store, chosen)
-        chosen = _fitted(chosen, loaded)
-        held = held_out_of_run(loaded, chosen, store)
-        chosen = with_labels(chosen, held)
-        solutions = read_start_solutions(loaded, paths_of(start_solution))
-        # Committed with the first step of the search, so a resume that cannot start changes nothing.
-        store.set_facts(**_facts_of(loaded, chosen))
-        retry_failures(store, before, chosen)
-        store_start_solutions(store, solutions)
-        _search(loaded, held, chosen, functions, store, _unstored_starts(store, loaded), progress, client)
+        loaded, chosen, held = _reopened(store, chosen)
+        starts = _unstored_starts(store, loaded) | read_start_programs(loaded, start)
+        solutions = inbox.Addition(solutions=read_start_solutions(loaded, paths_of(start_solution)))
+        store.set_facts(settings=to_store(chosen))
+        if settings.get("instructions") == "":
+            store.set_facts(hints=[])
+        with inbox.offered(directory, solutions):
+            _search(loaded, held, chosen, functions, store, starts, progress, client)
     return Run(directory)
 
 
 def take_additions(directory: Path, client: Any, settings: Mapping[str, Any]) -> None:
-    """Score what waits in a stopped run, and ask no model. Raises `RunIsBusy` if the run is live."""
+    """Score what was added to a stopped run, and ask no model. Raises `RunIsBusy` if the run is live."""
     with closing(Writer(directory)) as store, explained(directory):
         chosen, _ = configure(store.fact("settings"), None, None, settings)
-        problem = stored_problem(store, chosen)
-        chosen = _fitted(chosen, problem).model_copy(update={"tune": False})
-        held = held_out_of_run(problem, chosen, store)
-        with (
-            on_stop_signal(raise_interrupt),
-            closing(open_pool(problem, chosen, client)) as pool,
-            open_validation(store, held, problem, chosen, client) as validation,
-        ):
-            context = Context(problem, chosen, store, pool, Events(store.summary().seconds), validation)
+        problem, chosen, held = _reopened(store, chosen, only_added=True)
+        # Under a new version, no score may be left to compare the addition's with.
+        has_changed = store.version() != version_of(problem)
+        with _working(problem, held, chosen, store, client) as context:
             adopt_new_version(context)
-            Search(context, []).run(_seed_of(problem), _unstored_starts(store, problem), only_additions=True)
-        score_on_final_set(store, held, problem, chosen, client)
+            starts = _unstored_starts(store, problem)
+            Search(context, []).score_additions(_seed_of(problem), starts, and_the_rest=has_changed)
 
 
-def stored_problem(store: Reader, settings: Settings) -> Problem:
-    """A run's problem as it is now, with any further paths that the settings make readable."""
+def task_as_it_is_now(store: Reader, settings: Settings) -> Task:
+    """With the problem's files from the disk, and any further paths that the settings make readable."""
     before = tuple(store.fact("settings")["readable"])
     more = readable_paths(path for path in settings.readable if path not in before)
-    return load_problem(refreshed(replace(store.task(), readable=tuple(dict.fromkeys(before + more)))))
+    return refreshed(replace(store.task(), readable=tuple(dict.fromkeys(before + more))))
 
 
 def first_prompt(
@@ -201,29 +193,49 @@ def _search(
     client: Any,
 ) -> None:
     seed = _seed_of(problem)
-    with on_stop_signal(raise_interrupt), explained(store.directory), ExitStack() as stack:
-        summary = store.summary()
-        if settings.max_cost is not None and summary.cost is None and not summary.unsettled_cost:
-            log.warning(
-                "What this run has cost so far is unknown, so --max-cost counts only priced requests."
-            )
-        settings = with_default_limit(settings, summary.samples)
-        # The workers start while the backends load.
-        pool = stack.enter_context(closing(open_pool(problem, settings, client)))
-        validation = stack.enter_context(open_validation(store, held, problem, settings, client))
+    summary = store.summary()
+    if settings.max_cost is not None and summary.cost is None and not summary.unsettled_cost:
+        log.warning("What this run has cost so far is unknown, so --max-cost counts only priced requests.")
+    settings = with_default_limit(settings, summary.samples)
+    # The workers start while the backends load.
+    with _working(problem, held, settings, store, client) as context, ExitStack() as stack:
         models = connect(settings, functions)
         for model in models:
             stack.callback(model.backend.close)
-        context = Context(
-            problem, settings, store, pool, Events(summary.seconds), validation, held.identities
-        )
+        # The run's clock leaves out the time that a model takes to load.
+        context = replace(context, events=Events(summary.seconds))
         adopt_new_version(context)
         try:
             Search(context, models, progress).run(seed, starts)
         except ModelError as error:
             command = f"funsearch resume {store.directory} {naming_again([each.name for each in models])}"
             raise ModelError(f"{error}, then run `{command.strip()}`") from error.__cause__
+
+
+def _reopened(
+    store: Writer, settings: Settings, *, only_added: bool = False
+) -> tuple[Problem, Settings, HeldOut]:
+    """What it writes is committed with the first step of the search, so one that cannot start changes nothing."""
+    problem = load_problem(task_as_it_is_now(store, settings))
+    settings, held = _fitted(settings, problem, store)
+    store.set_facts(**_facts_of(problem))
+    retry_failures(store, Settings.of(store.fact("settings")), settings, only_added=only_added)
+    return problem, settings, held
+
+
+@contextmanager
+def _working(
+    problem: Problem, held: HeldOut, settings: Settings, store: Writer, client: Any
+) -> Iterator[Context]:
+    """The workers for one stretch of a run. After it, the best program is scored on the final set."""
     with explained(store.directory):
+        with (
+            on_stop_signal(raise_interrupt),
+            closing(open_pool(problem, settings, client)) as pool,
+            open_validation(store, held, problem, settings, client) as validation,
+        ):
+            events = Events(store.fact("seconds") or 0.0)
+            yield Context(problem, settings, store, pool, events, validation, held.identities)
         score_on_final_set(store, held, problem, settings, client)
 
 
@@ -255,16 +267,16 @@ def _announcing(progress: Progress | None) -> Progress:
     return announce
 
 
-def _fitted(settings: Settings, problem: Problem) -> Settings:
-    """The settings with the problem's full paths. A bad template is refused before anything is stored."""
-    settings = with_time_for(problem, settings)
+def _fitted(settings: Settings, problem: Problem, store: Writer | None = None) -> tuple[Settings, HeldOut]:
+    """The settings with full paths and labels, and the held-out sets. A bad template is refused at once."""
+    settings = with_time_for(problem, settings).model_copy(update={"readable": problem.task.readable})
     Prompts(problem, settings)
-    return settings.model_copy(update={"readable": problem.task.readable})
+    held = held_out_of_run(problem, settings, store)
+    return with_labels(settings, held), held
 
 
-def _facts_of(problem: Problem, settings: Settings) -> dict[str, object]:
+def _facts_of(problem: Problem) -> dict[str, object]:
     return {
-        "settings": to_store(settings),
         "name": problem.name,
         "sealed": problem.rules.sealed,
         "verified": problem.verified,

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterator
+from pathlib import Path
 
-from funsearch.api.given_programs import GivenPrograms, each_of, name_of, path_of, text_of
+from funsearch.api.given_programs import GivenProgram, GivenPrograms, each_of, name_of, path_of, text_of
 from funsearch.api.reading import is_run, open_run
 from funsearch.errors import Rejected
 from funsearch.problems.problem import Problem
@@ -29,13 +30,17 @@ def read_start_programs(problem: Problem, given: GivenPrograms) -> dict[str, Pro
     return starts
 
 
+def carried_over(given: GivenProgram) -> dict[str, GivenProgram]:
+    """By name, the best programs of the run that is given. Nothing for a single program."""
+    path = path_of(given)
+    if path is None or not (is_run(path) or Path(path).expanduser().is_dir()):
+        return {}
+    run = open_run(path)
+    return {f"Program {each.id} of {path}": each for each in run.top(CARRIED_OVER) or [run.best()]}
+
+
 def _texts(given: GivenPrograms) -> Iterator[tuple[str, str]]:
     for number, each in enumerate(each_of(given), start=1):
-        path = path_of(each)
-        if path is None or not is_run(path):
-            # Unlike files, two functions or texts may have one name.
-            yield str(path or f"Start {number}, {name_of(each)},"), text_of(each)
-            continue
-        run = open_run(path)
-        for sample in run.top(CARRIED_OVER) or [run.best()]:
-            yield f"Program {sample.id} of {path}", sample.code or ""
+        # Unlike files, two functions or texts may have one name.
+        programs = carried_over(each) or {str(path_of(each) or f"Start {number}, {name_of(each)},"): each}
+        yield from ((name, text_of(program)) for name, program in programs.items())

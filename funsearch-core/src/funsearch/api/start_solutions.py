@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,23 +12,14 @@ from funsearch.api.checking import read_and_judge
 from funsearch.attempt import Attempt
 from funsearch.errors import InvalidSolution, UsageError
 from funsearch.problems.problem import Instance, Problem
-from funsearch.records import Credit
-from funsearch.store import finds
-from funsearch.store.writer import Writer
 
 log = logging.getLogger("funsearch")
 # Published coordinates are rounded. A solver may mend that much, and the solution is still the user's.
 _ROUNDING = 1e-6
 
 
-class GivenSolution(NamedTuple):
-    instance: int
-    score: float
-    content: bytes
-
-
-def read_start_solutions(problem: Problem, files: Iterable[str | Path]) -> list[GivenSolution]:
-    """Each file serves every instance for which it is valid, and must be valid for one."""
+def read_start_solutions(problem: Problem, files: Iterable[str | Path]) -> list[tuple[int, bytes]]:
+    """Encoded, each with its instance's place. A file serves all instances for which it is valid: at least one."""
     given = []
     for file in files:
         if not problem.is_search:
@@ -39,8 +30,7 @@ def read_start_solutions(problem: Problem, files: Iterable[str | Path]) -> list[
         valid, refusals = [], []
         for at, instance in enumerate(problem.instances):
             try:
-                solution, score = _valid_solution(problem, instance, file)
-                valid.append(GivenSolution(at, score, wire.encode(solution)))
+                valid.append((at, wire.encode(_valid_solution(problem, instance, file))))
             except UsageError as error:
                 refusals.append(error)
         if not valid:
@@ -49,33 +39,25 @@ def read_start_solutions(problem: Problem, files: Iterable[str | Path]) -> list[
     return given
 
 
-def store_start_solutions(store: Writer, given: Iterable[GivenSolution]) -> None:
-    for each in given:
-        solution = finds.add_solution(store.db, each.instance, Credit.START)
-        summary = store.summary()
-        finds.fill_solution(
-            store.db, solution, each.score, each.content, None, summary.seconds, summary.samples
-        )
-
-
-def _valid_solution(problem: Problem, instance: Instance, file: str | Path) -> tuple[Any, float]:
+def _valid_solution(problem: Problem, instance: Instance, file: str | Path) -> Any:
     solution, verdict = read_and_judge(problem, instance, file)
     if verdict.score is not None:
-        return solution, verdict.score
-    if mended := _mended(problem, instance, solution):
+        return solution
+    if (mended := _mended(problem, instance, solution)) is not None:
         log.info("%s is invalid by a rounding error, which the solver has mended (%s).", file, verdict.error)
         return mended
     raise UsageError(f"the starting solution {file} is invalid for {instance.label}: {verdict.error}")
 
 
-def _mended(problem: Problem, instance: Instance, solution: Any) -> tuple[Any, float] | None:
+def _mended(problem: Problem, instance: Instance, solution: Any) -> Any:
     """What the problem's solver makes of a search that gives this solution, if that is nearly the same."""
     if not isinstance(solution, np.ndarray) or solution.dtype.kind != "f" or problem.takes_program:
         return None
     try:
         mended = next(problem.search(lambda *_, **__: solution.copy(), instance, Attempt(1.0)))
         if np.shape(mended) == solution.shape and np.allclose(mended, solution, rtol=0, atol=_ROUNDING):
-            return mended, problem.evaluate(wire.decode(wire.encode(mended)), instance)
+            problem.evaluate(wire.decode(wire.encode(mended)), instance)
+            return mended
     except (InvalidSolution, StopIteration, TypeError, ValueError):
         pass  # The solver has no use for a finished solution.
     return None

@@ -1,50 +1,34 @@
 """Steering a run, live or stopped: adding to it, and reading what it would ask next."""
 
-import re
+import logging
 import time
-from collections.abc import Iterable
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from string import Template
 from typing import Any
 
+from funsearch.api.added_files import Added, read_into
 from funsearch.api.configuration import configure
 from funsearch.api.connecting import Models, asks_in_chat
-from funsearch.api.given_programs import GivenProgram, GivenPrograms, each_of, name_of, path_of, text_of
+from funsearch.api.given_programs import GivenPrograms, each_of
 from funsearch.api.reading import open_run
-from funsearch.api.searching import stored_problem, take_additions
-from funsearch.api.start_solutions import read_start_solutions
-from funsearch.errors import Rejected, Status, UsageError
+from funsearch.api.searching import take_additions, task_as_it_is_now
+from funsearch.errors import FunSearchError, Status, UsageError
 from funsearch.evolution.experience import Experience
 from funsearch.evolution.islands import MOST_CANDIDATES
 from funsearch.evolution.orders import prompts_for
 from funsearch.evolution.prompts import Lessons
-from funsearch.problems.problem import Problem
-from funsearch.replies.diffs import has_diffs
-from funsearch.replies.edits import has_edits
-from funsearch.replies.extraction import extract
-from funsearch.replies.program_files import programs_in_file
-from funsearch.settings import MAX_INSTRUCTIONS_LENGTH
+from funsearch.problems.load import load_problem
+from funsearch.problems.trust import require_users_own
+from funsearch.settings import MAX_INSTRUCTIONS_LENGTH, Settings
 from funsearch.store import inbox
 from funsearch.store.database import RunIsBusy
 from funsearch.store.reader import Reader
 
-_CODE = re.compile(r"^\s*(?:def \w+\s*\(|class \w+\s*[(:]|```py)", re.MULTILINE)
+log = logging.getLogger("funsearch")
 _LOOK_EVERY = 0.1
-
-
-@dataclass(frozen=True)
-class Added:
-    """What became of one program or solution."""
-
-    file: str
-    kind: str
-    """`program` or `solution`."""
-    status: str
-    score: float | None = None
-    error: str | None = None
-    id: int | None = None
-    """The program's sample."""
 
 
 def add(
@@ -59,40 +43,36 @@ def add(
 
     A live run scores them itself. For a stopped one that happens here, with `settings` such as `workers`.
     """
-    directory, paths = open_run(directory).directory, each_of(files)
-    if not paths and not instructions.strip():
+    directory, given = open_run(directory).directory, each_of(files)
+    addition = inbox.Addition(hint=Settings.of({"instructions": instructions}).instructions.strip())
+    if not given and not addition.hint:
         raise UsageError("there is nothing to add; name a file, or give --instructions")
     with closing(Reader(directory)) as store:
-        if len(instructions) + sum(map(len, store.fact("hints") or ())) > MAX_INSTRUCTIONS_LENGTH:
-            raise UsageError(
-                f"a run's added instructions may have {MAX_INSTRUCTIONS_LENGTH:,} characters in all"
-            )
         chosen, _ = configure(store.fact("settings"), None, None, settings)
-        problem = stored_problem(store, chosen)
-        addition = inbox.Addition([], [], [], instructions.strip())
-        shown = _shown_next(store, problem.rules.function, chosen.parents)
-        results = [each for path in paths for each in _read_into(addition, path, problem, store, shown)]
-    name = inbox.put(directory, addition)
-    while (samples := _scored_samples(directory, name)) is None:
-        with suppress(RunIsBusy):
-            take_additions(directory, client, settings)
-            continue
-        time.sleep(_LOOK_EVERY)
-    with closing(Reader(directory)) as store:
-        remaining = iter(samples)
-        return [
-            _result(store, each.file, next(remaining)) if each.status == Status.PENDING else each
-            for each in results
-        ]
+        _require_room_for(addition.hint, store, chosen)
+        problem = load_problem(task_as_it_is_now(store, chosen))
+        with store.snapshot():
+            shown = [inbox.last_shown(directory), _shown_next(store, problem.rules.function, chosen.parents)]
+            codes = [{sample: store.code(sample) for sample in samples} for samples in shown]
+    prompts = [each for each in codes if each and all(each.values())]
+    results = [each for one in given for each in read_into(addition, one, problem, prompts)]
+    if not addition:
+        return results
+    with inbox.offered(directory, addition) as name:
+        receipt = _wait_for(name, directory, client, settings)
+    with closing(Reader(directory)) as store, store.snapshot():
+        return list(_completed(results, receipt, store))
 
 
 def next_prompt(
     directory: str | Path, *, model: Models | None = None, config: str | Path | None = None, **settings: Any
 ) -> str:
-    """The prompt that asks for a better version of the run's best programs. The run is left as it is."""
+    """The prompt that asks for a better version of the run's best programs. Its store is left as it is."""
     with closing(Reader(open_run(directory).directory)) as store:
         chosen, _ = configure(store.fact("settings"), config, model, settings)
-        problem = stored_problem(store, chosen)
+        task = task_as_it_is_now(store, chosen)
+        require_users_own(task, store.directory)
+        problem = load_problem(task)
         with store.snapshot():
             experience = Experience(store, problem.rules.function)
             parents = [
@@ -103,6 +83,7 @@ def next_prompt(
             prompts = prompts_for(problem, chosen, store)
     if not parents:
         raise UsageError(f"no program has a score yet; go on with `funsearch resume {directory}`")
+    inbox.note_shown(store.directory, [parent.id for parent in parents])
     return prompts.build(
         parents, chat=asks_in_chat(chosen, is_search=problem.is_search), lessons=lessons, turn=turn
     ).text
@@ -117,59 +98,57 @@ def _shown_next(store: Reader, function: str, count: int) -> list[int]:
     return [store.fact("seed_id")] if best and not count else best
 
 
-def _read_into(
-    addition: inbox.Addition, given: GivenProgram, problem: Problem, store: Reader, shown: list[int]
-) -> Iterable[Added]:
-    name, path = name_of(given), path_of(given)
-    text = text_of(given) if path is None else _text_if_program(path, problem)
-    if text is None:
-        solutions = read_start_solutions(problem, [name])
-        addition.solutions.extend((each.instance, each.content) for each in solutions)
-        return [Added(name, "solution", Status.OK.value, each.score) for each in solutions]
-    may_be_reply = bool(shown) and isinstance(given, str | Path)
-    is_reply = may_be_reply and (
-        has_edits(text) or has_diffs(text) or "```" in text or bool(problem.rules.versions.search(text))
-    )
-    try:
-        if is_reply:
-            programs = [extract(text, problem.rules, [store.code(sample) for sample in shown])]
-        else:
-            programs = programs_in_file(text, problem.rules)
-    except Rejected as error:
-        return [Added(name, "program", error.status.value, error=error.message)]
-    addition.programs.extend(program.source for program in programs)
-    addition.parents.extend([shown if is_reply else []] * len(programs))
-    addition.replies.extend([text if is_reply else None] * len(programs))
-    return [Added(name, "program", Status.PENDING.value)] * len(programs)
+def _require_room_for(hint: str, store: Reader, settings: Settings) -> None:
+    if not hint:
+        return
+    if len(hint) + sum(map(len, store.fact("hints") or ())) > MAX_INSTRUCTIONS_LENGTH:
+        raise UsageError(f"a run's added instructions may have {MAX_INSTRUCTIONS_LENGTH:,} characters in all")
+    if settings.template and "instructions" not in Template(settings.template).get_identifiers():
+        raise UsageError("this run's template has no $instructions, so no model would see the hint")
 
 
-def _text_if_program(path: str | Path, problem: Problem) -> str | None:
-    if Path(path).suffix.lower() == ".py":
-        return text_of(Path(path))
-    try:
-        text = text_of(Path(path))
-    except UsageError:
-        if not problem.is_search:
-            raise
-        return None  # A solution may be larger, or an array. Its reader says what is wrong.
-    if _CODE.search(text) or has_edits(text) or has_diffs(text):
-        return text
-    if not problem.is_search:
-        raise UsageError(
-            f"{path} holds no program. Only a search problem can go on from a solution, "
-            f"and the programs of {problem.name} always build from nothing"
+def _wait_for(name: str, directory: Path, client: Any, settings: Mapping[str, Any]) -> inbox.Receipt:
+    """Until the addition is scored: by whoever writes the run, or here, as soon as nobody does."""
+    was_scored_here = False
+    while (receipt := _receipt_if_scored(directory, name)) is None:
+        if was_scored_here:
+            raise FunSearchError(f"the addition has vanished from {directory}; add it again")
+        try:
+            take_additions(directory, client, settings)
+            was_scored_here = True
+        except RunIsBusy:
+            time.sleep(_LOOK_EVERY)
+    if not receipt["was_readable"]:
+        raise FunSearchError(
+            "the run could not read the addition; add fewer files at once, and as the user who started the run"
         )
-    return None
+    if not was_scored_here and (ignored := sorted(settings.keys() - {"workers"})):
+        log.warning(
+            "The run is live and keeps its own settings, so this had no effect: %s.", ", ".join(ignored)
+        )
+    return receipt
 
 
-def _scored_samples(directory: Path, name: str) -> list[int] | None:
+def _receipt_if_scored(directory: Path, name: str) -> inbox.Receipt | None:
     with closing(Reader(directory)) as store, store.snapshot():
-        samples: list[int] | None = store.fact(inbox.receipt_for(name))
-        return (
-            None if any(store.outcome(each).status == Status.PENDING for each in samples or ()) else samples
-        )
+        receipt: inbox.Receipt | None = store.fact(inbox.receipt_for(name))
+        if receipt and any(store.outcome(each).status == Status.PENDING for each in receipt["samples"]):
+            return None
+        return receipt
 
 
-def _result(store: Reader, file: str, sample: int) -> Added:
-    outcome = store.outcome(sample)
-    return Added(file, "program", outcome.status.value, outcome.score, outcome.error, sample)
+def _completed(results: list[Added], receipt: inbox.Receipt, store: Reader) -> Iterator[Added]:
+    samples, solutions = iter(receipt["samples"]), iter(receipt["solutions"])
+    for each in results:
+        if each.status != Status.PENDING:
+            yield each
+        elif each.kind == "solution":
+            score, error = next(solutions)
+            yield replace(
+                each, status=(Status.INVALID if error else Status.OK).value, score=score, error=error
+            )
+        else:
+            outcome = store.outcome(sample := next(samples))
+            yield replace(
+                each, status=outcome.status.value, score=outcome.score, error=outcome.error, id=sample
+            )

@@ -28,7 +28,8 @@ def add(directory: str, files: tuple[str, ...], instructions: str, as_json: bool
         if as_json:
             echo_json(each)
             continue
-        name = f"{each.file} ({each.kind}{'' if each.id is None else f' {each.id}'})"
+        which = f" {each.id}" if each.id else f" for {each.instance}" if each.instance else ""
+        name = f"{each.file} ({each.kind}{which})"
         known = ", as the run had it already" if each.status == "duplicate" else ""
         result = f"{each.status}: {each.error}" if each.score is None else number(each.score) + known
         click.echo(plain(f"{name}: {result}"))

@@ -47,6 +47,13 @@ _models = options.together(
     click.option("--output-price", type=float, metavar="USD", help="For a million completion tokens."),
 )
 _searching = options.together(
+    click.option(
+        "--start",
+        multiple=True,
+        type=click.Path(),
+        metavar="FILE|DIR",
+        help="A further program to begin with, or another run's best ones. May be repeated.",
+    ),
     options.seconds,
     click.option(
         "--start-solution",
@@ -71,13 +78,6 @@ _method = options.together(
 @options.normalise
 @options.validate
 @_models
-@click.option(
-    "--start",
-    multiple=True,
-    type=click.Path(),
-    metavar="FILE|DIR",
-    help="A further first program, or another run's best ones. May be repeated.",
-)
 @_searching
 @_limits
 @options.scoring

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from itertools import zip_longest
 
 from funsearch import wire
 from funsearch.attempts.job import Found
@@ -28,32 +27,36 @@ class Additions:
         """Each is committed with its receipt before its file goes, so that a kill neither loses nor repeats it."""
         store = self._store
         for name, addition in inbox.waiting(store.directory):
-            if addition is None:
-                log.warning("Leaving out %s in the run's inbox, which cannot be read.", name)
-            elif store.fact(inbox.receipt_for(name)) is None:
+            if store.fact(inbox.receipt_for(name)) is None:
+                if addition is None:
+                    log.warning("Leaving out %s in the run's inbox, which cannot be read.", name)
                 store.set_facts(**{inbox.receipt_for(name): self._take(addition)})
                 store.commit()
             inbox.remove(store.directory, name)
 
-    def _take(self, addition: inbox.Addition) -> list[int]:
-        for instance, content in addition.solutions:
-            self._take_solution(instance, content)
-        if addition.hint:
-            self._store.set_facts(hints=[*(self._store.fact("hints") or []), addition.hint])
+    def _take(self, addition: inbox.Addition | None) -> inbox.Receipt:
+        if addition is None:
+            return inbox.Receipt(was_readable=False, samples=[], solutions=[])
+        solutions = [self._take_solution(instance, content) for instance, content in addition.solutions]
+        hints = self._store.fact("hints") or []
+        if addition.hint and addition.hint not in hints:
+            self._store.set_facts(hints=[*hints, addition.hint])
             self.on_hint()
-        return [
+        samples = [
             self._queue.add(Lineage("user", tuple(parents)), self._checked(source), reply)
-            for source, parents, reply in zip_longest(addition.programs, addition.parents, addition.replies)
+            for source, parents, reply in addition.programs
         ]
+        return inbox.Receipt(was_readable=True, samples=samples, solutions=solutions)
 
-    def _take_solution(self, instance: int, content: bytes) -> None:
-        """It is checked again, since the problem may have changed while it waited."""
+    def _take_solution(self, instance: int, content: bytes) -> tuple[float | None, str | None]:
+        """It is checked again, since this run's copy of the problem may not be the one that read it."""
         try:
             score = self._problem.evaluate(wire.decode(content), self._problem.instances[instance])
         except FunSearchError as error:
             log.warning("An added solution does not count: %s.", error)
-            return
+            return None, str(error)
         self._scorer.add_start(instance, Found(score, content))
+        return score, None
 
     def _checked(self, source: str) -> Program | Rejected:
         try:

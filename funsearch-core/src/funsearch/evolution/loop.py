@@ -62,22 +62,33 @@ class Search:
         self._interrupted = False
         self._warned_of_plugin = self._has_been_idle = False
 
-    def run(self, seed: Program, starts: Mapping[str, Program], *, only_additions: bool = False) -> None:
-        """Search until a limit. After a signal, stop cleanly and raise `KeyboardInterrupt`.
+    def run(self, seed: Program, starts: Mapping[str, Program]) -> None:
+        """Search until a limit. After a signal, stop cleanly and raise `KeyboardInterrupt`."""
+        self._takes_additions = True
+        self._stretch(seed, starts, self._search)
 
-        With `only_additions`, score what waits and no more, and leave the run as stopped as it was.
-        """
-        earlier_reason = self._store.fact("stopped_by")
+    def score_additions(self, seed: Program, starts: Mapping[str, Program], *, and_the_rest: bool) -> None:
+        """Ask no model, and leave the run as stopped as it was. `and_the_rest` scores all else that waits too."""
+        earlier_reason: str | None = self._store.fact("stopped_by")
+
+        def score() -> str | None:
+            if not and_the_rest:
+                self._queue.keep_only_given()
+            self._catch_up(is_limited=False)
+            self._collect_finds()
+            self._finish_validation(is_late=False)
+            return earlier_reason
+
+        self._stretch(seed, starts, score)
+
+    def _stretch(self, seed: Program, starts: Mapping[str, Program], work: Callable[[], str | None]) -> None:
+        """`work` returns the reason why the run has stopped."""
         self._store.set_facts(stopped_by=None)
         with on_stop_signal(self._interrupt):
             try:
                 self._add_first_programs(seed, starts)
-                if only_additions:
-                    self._catch_up(is_limited=False)
-                reason = earlier_reason if only_additions else self._catch_up() or self._evolve()
-                self._takes_additions = False
-                self._collect_finds()
-                self._finish_validation(is_late=reason == "time" and not only_additions)
+                self._additions.take()
+                reason = work()
             except FunSearchError as error:
                 self._events.drain()
                 self._store.set_facts(error=str(error).partition("\n")[0])
@@ -87,12 +98,19 @@ class Search:
         if self._interrupted:
             raise KeyboardInterrupt
 
-    def _add_first_programs(self, seed: Program, starts: Mapping[str, Program]) -> None:
-        def stored(program: Program) -> int:
-            return self._queue.first_like(program) or self._queue.add(Lineage("seed"), program)
+    def _search(self) -> str:
+        reason = self._catch_up() or self._evolve()
+        self._collect_finds()
+        self._finish_validation(is_late=reason == "time")
+        return reason
 
-        seed_id = stored(seed)
-        names = {stored(program): name for name, program in starts.items()}
+    def _add_first_programs(self, seed: Program, starts: Mapping[str, Program]) -> None:
+        def stored(program: Program, origin: str) -> int:
+            return self._queue.first_like(program) or self._queue.add(Lineage(origin), program)
+
+        origin = "seed" if self._store.fact("seed_id") is None else "user"
+        seed_id = stored(seed, "seed")
+        names = {stored(program, origin): name for name, program in starts.items()}
         self._store.set_facts(seed_id=seed_id)
 
         def report_failure(entry: Entry, outcome: Outcome) -> None:
@@ -103,8 +121,6 @@ class Search:
                 log.warning("%s %s\nThe run goes on without it.", names[entry.id], failure)
 
         self._queue.on_result = report_failure
-        self._additions.take()
-        self._takes_additions = True
 
     def _catch_up(self, *, is_limited: bool = True) -> str | None:
         """Score the seeds, and whatever an earlier stretch left waiting, before any model is asked."""
@@ -166,7 +182,6 @@ class Search:
             self._queue.dispatch()
             self._scorer.use_spare_cpu()
             self._wait(0 if self._reason_to_stop(sampler) else min(sampler.wakes_in(), _TICK))
-        self._takes_additions = False
         self._wind_down(sampler, patient=reason not in ("time", "target"))
         if sampler.failure and not self._interrupted:
             self._collect_finds()

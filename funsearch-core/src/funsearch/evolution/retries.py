@@ -20,7 +20,7 @@ _CURED_BY = {
 }
 
 
-def retry_failures(store: Writer, before: Settings, now: Settings) -> None:
+def retry_failures(store: Writer, before: Settings, now: Settings, *, only_added: bool = False) -> None:
     """Queue the programs that failed on a limit that is now higher, and any seed without a score."""
     statuses = {
         status
@@ -31,6 +31,8 @@ def retry_failures(store: Writer, before: Settings, now: Settings) -> None:
     if set(now.readable) - set(before.readable):
         statuses.add(Status.EXCEPTION)
     programs = {*versions.failed_with(store.db, statuses), *versions.failed_seeds(store.db)}
+    if only_added:
+        programs &= {each.id for each in store.given_programs() if each.origin == "user"}
     if store.version().software is None:
         # Format 1 holds timeouts under limits raised long ago, and of programs that were only paused.
         timeouts = versions.failed_with(store.db, {Status.TIMEOUT})

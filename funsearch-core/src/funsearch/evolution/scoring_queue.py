@@ -25,6 +25,11 @@ class Entry:
     """None if it has to be read from the store."""
     duplicates: list["Entry"] = field(default_factory=list)
 
+    @property
+    def is_given(self) -> bool:
+        """Whether it is the seed, or somebody may be waiting for its score."""
+        return any(each.lineage.origin in ("seed", "user") for each in (self, *self.duplicates))
+
 
 class ScoringQueue:
     def __init__(self, context: Context, scorer: Scorer) -> None:
@@ -78,6 +83,11 @@ class ScoringQueue:
         self._finish(entry, outcome, untidy)
         return sample
 
+    def keep_only_given(self) -> None:
+        """The others stay pending in the store, for a resume. Nothing may be added after this."""
+        self._unsent = deque(each for each in self._unsent if each.is_given)
+        self._waiting = {each.id: each for each in self._unsent}
+
     def dispatch(self) -> None:
         """Hand programs to the workers. Call it after a commit, so that they are stored before they run."""
         while self._unsent and self._scorer.has_room:
@@ -94,11 +104,15 @@ class ScoringQueue:
     def _enqueue(self, entry: Entry, original: int | None) -> None:
         if original is None:
             self._waiting[entry.id] = entry
-            self._unsent.append(entry)
+            place = self._after_the_given() if entry.is_given else len(self._unsent)
+            self._unsent.insert(place, entry)
         elif original in self._waiting:
             self._waiting[original].duplicates.append(entry)
         else:
             self._settle(entry, _as_duplicate(self._store.outcome(original)))
+
+    def _after_the_given(self) -> int:
+        return next((at for at, each in enumerate(self._unsent) if not each.is_given), len(self._unsent))
 
     def _finish(self, entry: Entry, outcome: Outcome, untidy: int | None = None) -> None:
         del self._waiting[entry.id]

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from funsearch.errors import FunSearchError
 from funsearch.problems.problem_files import CODE, DATA, copies, is_file
 from funsearch.records import Task
 
@@ -12,6 +13,15 @@ def is_users_own(task: Task, run: Path) -> bool:
     if not is_file(task.problem):
         return True
     return CODE + task.problem in task.files and not first_foreign_file(task, run)
+
+
+def require_users_own(task: Task, run: Path) -> None:
+    if not is_users_own(task, run):
+        needed = first_foreign_file(task, run) or f"the code of {task.problem}"
+        raise FunSearchError(
+            f"this needs {needed}, which has changed or is not on this machine; "
+            "put it back, since a stored copy is only run by `resume` and `add`"
+        )
 
 
 def first_foreign_file(task: Task, run: Path) -> str | None:

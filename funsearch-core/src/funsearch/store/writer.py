@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from funsearch.errors import Status, UsageError
 from funsearch.records import Outcome, Sample, Task
+from funsearch.store import inbox
 from funsearch.store.database import (
     RunIsBusy,
     StoreError,
@@ -108,6 +109,7 @@ class Writer(Reader):
         self.db.close()
         for path in (*_files_of(self.directory / FILE_NAME), Path(self._lock.lock_file)):
             path.unlink(missing_ok=True)
+        inbox.discard(self.directory)
         self._lock.release()
         with contextlib.suppress(OSError):
             self.directory.rmdir()

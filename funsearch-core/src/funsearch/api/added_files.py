@@ -1,0 +1,92 @@
+"""Reading what is given to `add`: programs, replies to a prompt, solutions and other runs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from funsearch.api.given_programs import GivenProgram, name_of, path_of, text_of
+from funsearch.api.start_programs import carried_over
+from funsearch.api.start_solutions import read_start_solutions
+from funsearch.errors import Rejected, Status, UsageError
+from funsearch.problems.problem import Problem
+from funsearch.replies.diffs import has_diffs
+from funsearch.replies.edits import has_edits
+from funsearch.replies.extraction import extract
+from funsearch.replies.program_files import programs_in_file
+from funsearch.store.inbox import AddedProgram, Addition
+
+_CODE = re.compile(r"^[ \t]*(?:def \w+\s*\(|class \w+\s*[(:]|```py)", re.MULTILINE)
+Shown = dict[int, str]
+"""The code of a prompt's parents, by sample and worst first."""
+
+
+@dataclass(frozen=True)
+class Added:
+    """What became of one program or solution."""
+
+    file: str
+    kind: str
+    """`program` or `solution`."""
+    status: str
+    score: float | None = None
+    error: str | None = None
+    id: int | None = None
+    """The program's sample."""
+    instance: str | None = None
+    """The solution's."""
+
+
+def read_into(
+    addition: Addition, given: GivenProgram, problem: Problem, prompts: Sequence[Shown]
+) -> Iterator[Added]:
+    """Whatever joins the addition is pending. A reply answers the first of the `prompts` that it fits."""
+    for name, each in (carried_over(given) or {name_of(given): given}).items():
+        path = path_of(each)
+        text = text_of(each) if path is None else _text_if_program(path, problem)
+        if text is None:
+            for at, content in read_start_solutions(problem, [name]):
+                addition.solutions.append((at, content))
+                yield Added(name, "solution", Status.PENDING.value, instance=problem.instances[at].label)
+            continue
+        try:
+            programs = _programs_in(text, problem, prompts if isinstance(each, str | Path) else ())
+        except Rejected as error:
+            yield Added(name, "program", error.status.value, error=error.message)
+        else:
+            addition.programs.extend(programs)
+            yield from [Added(name, "program", Status.PENDING.value)] * len(programs)
+
+
+def _programs_in(text: str, problem: Problem, prompts: Sequence[Shown]) -> list[AddedProgram]:
+    is_reply = has_edits(text) or has_diffs(text) or "```" in text or problem.rules.versions.search(text)
+    if not (prompts and is_reply):
+        return [AddedProgram(program.source, [], None) for program in programs_in_file(text, problem.rules)]
+    refusals = []
+    for shown in prompts:
+        try:
+            return [
+                AddedProgram(extract(text, problem.rules, list(shown.values())).source, list(shown), text)
+            ]
+        except Rejected as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _text_if_program(path: str | Path, problem: Problem) -> str | None:
+    if Path(path).suffix.lower() == ".py":
+        return text_of(Path(path))
+    try:
+        text = text_of(Path(path))
+    except UsageError:
+        if not problem.is_search:
+            raise
+        return None  # A solution may be larger, or an array. Its reader says what is wrong.
+    if _CODE.search(text) or has_edits(text) or has_diffs(text):
+        return text
+    if not problem.is_search:
+        raise UsageError(
+            f"{path} holds no program. Only a search problem can go on from a solution, "
+            f"and the programs of {problem.name} always build from nothing"
+        )
+    return None
