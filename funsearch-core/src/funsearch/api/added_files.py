@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from funsearch.api.start_programs import carried_over
 from funsearch.api.start_solutions import read_start_solutions
 from funsearch.errors import Rejected, Status, UsageError
 from funsearch.problems.problem import Problem
+from funsearch.program.rules import Rules
+from funsearch.program.source import Source
 from funsearch.replies.diffs import has_diffs
 from funsearch.replies.edits import has_edits
 from funsearch.replies.extraction import extract
@@ -59,8 +62,7 @@ def read_into(
 
 
 def _programs_in(text: str, problem: Problem, prompts: Sequence[Shown]) -> list[AddedProgram]:
-    is_reply = has_edits(text) or has_diffs(text) or "```" in text or problem.rules.versions.search(text)
-    if not (prompts and is_reply):
+    if not (prompts and _is_reply(text, problem.rules)):
         return [AddedProgram(program.source, [], None) for program in programs_in_file(text, problem.rules)]
     refusals = []
     for shown in prompts:
@@ -71,6 +73,14 @@ def _programs_in(text: str, problem: Problem, prompts: Sequence[Shown]) -> list[
         except Rejected as refusal:
             refusals.append(refusal)
     raise refusals[0]
+
+
+def _is_reply(text: str, rules: Rules) -> bool:
+    """Python that defines the function by its own name is none, and must score here as in `evaluate`."""
+    with suppress(Rejected):
+        if rules.function in Source(text).defines:
+            return False
+    return has_edits(text) or has_diffs(text) or "```" in text or bool(rules.versions.search(text))
 
 
 def _text_if_program(path: str | Path, problem: Problem) -> str | None:
