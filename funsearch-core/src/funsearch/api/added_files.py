@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,7 +61,7 @@ def read_into(
 
 
 def _programs_in(text: str, problem: Problem, prompts: Sequence[Shown]) -> list[AddedProgram]:
-    if not (prompts and _is_reply(text, problem.rules)):
+    if not (prompts and _is_reply(text, problem.rules, prompts)):
         return [AddedProgram(program.source, [], None) for program in programs_in_file(text, problem.rules)]
     refusals = []
     for shown in prompts:
@@ -75,12 +74,15 @@ def _programs_in(text: str, problem: Problem, prompts: Sequence[Shown]) -> list[
     raise refusals[0]
 
 
-def _is_reply(text: str, rules: Rules) -> bool:
-    """Python that defines the function by its own name is none, and must score here as in `evaluate`."""
-    with suppress(Rejected):
-        if rules.function in Source(text).defines:
-            return False
-    return has_edits(text) or has_diffs(text) or "```" in text or bool(rules.versions.search(text))
+def _is_reply(text: str, rules: Rules, prompts: Sequence[Shown]) -> bool:
+    """A program that is whole with the seed's help is none, and must score here as in `evaluate`."""
+    source = Source(text)
+    try:
+        lacking = source.globals - source.defines - rules.given - rules.seed.defines
+    except Rejected:
+        return has_edits(text) or has_diffs(text) or "```" in text or bool(rules.versions.search(text))
+    parents = (Source(code) for shown in prompts for code in shown.values())
+    return rules.function not in source.defines or any(lacking & parent.defines for parent in parents)
 
 
 def _text_if_program(path: str | Path, problem: Problem) -> str | None:

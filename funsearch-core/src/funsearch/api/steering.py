@@ -90,7 +90,7 @@ def next_prompt(
 
 
 def _shown_next(store: Reader, function: str, count: int) -> list[int]:
-    """Worst first. Unlike a draw from the islands, this is known again when the reply comes."""
+    """Worst first. A person writes few replies, so these are the best, and no draw from an island."""
     experience, families = Experience(store, function), dict[int, int]()
     for sample in store.top(MOST_CANDIDATES):
         families.setdefault(experience.as_written(sample.id), sample.id)

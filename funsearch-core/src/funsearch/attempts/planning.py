@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from funsearch.attempts.merit import Merit
 from funsearch.attempts.starts import Start, Starts
+from funsearch.ranks import by_rank
 
-_Item = TypeVar("_Item")
 # The leader is tried this often again before anything else, in case it was only lucky.
 _CONFIRMING_ATTEMPTS = 2
 _LEAST_SHARE = 0.25
@@ -108,8 +108,3 @@ def _repeat_of_one_cut_short(ranked: Sequence[tuple[int, Sequence[History]]]) ->
                 history.confirmations[False] += 1
                 return Plan(program, instance, None)
     return None
-
-
-def by_rank(best_first: Sequence[_Item], rng: Random) -> _Item:
-    """The r-th best has weight 1 / (r * (r + 1)), so the best gets a little over half."""
-    return rng.choices(best_first, [1 / (rank * (rank + 1)) for rank in range(1, len(best_first) + 1)])[0]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from funsearch.ranks import draw_ranks
 from funsearch.settings import Settings
 
 PAPER_RESET_PERIOD = 10_000
@@ -107,12 +108,12 @@ class Island:
                 member = cluster.pick(rng)
                 firsts.setdefault(family(member.id), member)
             leaders = list(firsts.values())
-            ranks = _by_rank(self._settings.parents, len(leaders), rng)
+            ranks = draw_ranks(self._settings.parents, len(leaders), rng)
             return [leaders[rank] for rank in sorted(ranks, reverse=True)]
         if self._settings.preset == "paper":
             places = self._by_softmax(min(self._settings.parents, len(self._clusters)), rng)
         else:
-            ranks = _by_rank(self._settings.parents, len(self._clusters), rng)
+            ranks = draw_ranks(self._settings.parents, len(self._clusters), rng)
             places = [len(self._clusters) - 1 - rank for rank in ranks]
         return [self._clusters[place].pick(rng) for place in sorted(places)]
 
@@ -123,17 +124,6 @@ class Island:
         with np.errstate(over="ignore"):
             totals = np.exp((np.array(self._scores) - self._scores[-1]) / temperature).cumsum()
         return [int(totals.searchsorted(rng.random() * totals[-1], side="right")) for _ in range(count)]
-
-
-def _by_rank(count: int, among: int, rng: Random) -> list[int]:
-    """Different ranks, from 0. The r-th best of those left has weight 1 / (r * (r + 1)), whatever its score."""
-    ranks: list[int] = []
-    for left in range(among, max(among - count, 0), -1):
-        rank = min(int(1 / (1 - rng.random() * left / (left + 1))), left) - 1
-        for taken in sorted(ranks):
-            rank += rank >= taken
-        ranks.append(rank)
-    return ranks
 
 
 class Islands:
