@@ -109,7 +109,7 @@ def test_kill_9_at_random_moments_loses_nothing(tmp_path):
 
 def test_the_cost_cap_holds_across_kills(tmp_path):
     with MockModel(delay=0.05) as server:
-        prices = ["--input-price", 2, "--output-price", 10, "--max-cost", 0.1, "--no-tune"]
+        prices = ["--input-price", 2, "--output-price", 10, "--max-cost", 0.2, "--no-tune"]
         arguments = ["run", "capset", "-i", "n=4", *server.options, *prices, "--out", tmp_path]
         for requests in (4, 8, 12):
             run = start(*arguments)
@@ -119,9 +119,9 @@ def test_the_cost_cap_holds_across_kills(tmp_path):
             arguments = ["resume", tmp_path]
         assert "--max-cost" in cli(*arguments).stdout
     assert (
-        0.08
+        0.16
         <= sum(2 * each["prompt_tokens"] + 10 * each["completion_tokens"] for each in server.usage) / 1e6
-        <= 0.1
+        <= 0.2
     )
 
 
