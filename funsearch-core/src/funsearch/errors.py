@@ -38,6 +38,10 @@ class UsageError(FunSearchError):
     """A wrong option, setting, name or instance. The command line exits 2."""
 
 
+class ReroutingOption(UsageError):
+    """An option with which litellm would ask another model than the one that was named."""
+
+
 class PluginError(FunSearchError):
     """A plugin failed to load, or one of its hooks raised."""
 
@@ -68,7 +72,7 @@ class ModelUnavailable(ModelError):
     `billed` says that the provider may have charged for it, as after a timeout.
     """
 
-    def __init__(self, message: str, *, retry_after: float | None = None, billed: bool = False) -> None:
+    def __init__(self, message: str = "", *, retry_after: float | None = None, billed: bool = False) -> None:
         super().__init__(message)
         self.retry_after = retry_after
         self.billed = billed

@@ -3,7 +3,8 @@
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -27,6 +28,11 @@ from funsearch.records import Limits
 LOCAL_MODEL = "local"
 NO_MODEL = "none"
 COMMAND_PREFIX = "command:"
+FUNCTION_PREFIX = "function:"
+REROUTING_OPTIONS = frozenset(
+    ("model", "model_list", "custom_llm_provider", "fallbacks", "context_window_fallback_dict")
+)
+"""With these, litellm would ask another model than the one whose price and key were worked out."""
 MAX_INSTRUCTIONS_LENGTH = 100_000
 SUGGESTED_MODEL = "openai/gpt-6-luna"
 """The hosted model that messages and the manual name."""
@@ -275,3 +281,17 @@ def read_config(path: str | Path) -> dict[str, Any]:
 def names_a_gguf_file(model: str) -> bool:
     """A command's last argument may be one too."""
     return model.lower().endswith(".gguf") and not model.startswith(COMMAND_PREFIX)
+
+
+def naming_again(models: Sequence[str]) -> str:
+    """The options that a resume needs if any of these models is a command."""
+    has_command = any(name.startswith(COMMAND_PREFIX) for name in models)
+    return " ".join(f"--model {shlex.quote(name)}" for name in models) if has_command else ""
+
+
+def resume_command(directory: str | Path, stored: Mapping[str, Any]) -> str:
+    """What goes on with a run that has these stored settings."""
+    models = [each["name"] for each in stored.get("models", ())]
+    if any(name.startswith(FUNCTION_PREFIX) for name in models):
+        return f"funsearch.resume({str(directory)!r}, model=...)"
+    return f"funsearch resume {shlex.quote(str(directory))} {naming_again(models)}".strip()

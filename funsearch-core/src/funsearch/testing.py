@@ -98,7 +98,7 @@ def _check_search(problem: Problem, pool: Pool) -> Outcome:
         cold = cold_attempts(pool, problem.seed, problem.task, ScoringSettings.of({"seconds": seconds}), 0)()
         if cold.score is not None and cold.error is None:
             break
-    _require(cold.error is None, f"the seed failed: {cold.error}\n{cold.traceback or ''}")
+    _require(cold.error is None, _seed_failure(problem, cold))
     for at, solution in enumerate(wire.decode(cold.solutions or b"")):
         score, estimate = cold.scores[at], problem.estimate(copy.deepcopy(solution), problem.instances[at])
         is_close = math.isclose(score, estimate, rel_tol=1e-6, abs_tol=1e-12)
@@ -112,8 +112,14 @@ def _check_search(problem: Problem, pool: Pool) -> Outcome:
 
 def _score_seed(problem: Problem, pool: Pool) -> Outcome:
     outcome = outcome_of(pool.submit(scoring_job(problem.seed, _LIMITS, keep_from=None)))
-    _require(outcome.score is not None, f"the seed failed: {outcome.error}\n{outcome.traceback or ''}")
+    _require(outcome.score is not None, _seed_failure(problem, outcome))
     return outcome
+
+
+def _seed_failure(problem: Problem, outcome: Outcome) -> str:
+    return (
+        f"the seed failed: {outcome.error}\n{outcome.traceback or ''}{problem.advice_on_seed(outcome.error)}"
+    )
 
 
 def _check_solution_file(problem: Problem, instance: Instance, solution: Any, score: float) -> None:

@@ -59,6 +59,8 @@ class Evaluation:
     """`scores`, with their labels."""
     normalised: bool = False
     """Whether `score` and `references` are in multiples of the seed's scores."""
+    unreadable: bool = False
+    """Whether the file could not be read at all. Its status is then `no_code`."""
 
 
 @dataclass(frozen=True)
@@ -107,13 +109,13 @@ def evaluations(
     workers = min(chosen.workers or usable_cores(), max(jobs, 1))
     with closing(open_pool(loaded, chosen.model_copy(update={"workers": workers}), client)) as pool:
 
-        def start(program: GivenProgram) -> Callable[[], Outcome] | Outcome:
+        def start(program: GivenProgram) -> Callable[[], Outcome] | Outcome | UsageError:
             try:
                 source = from_file(text_of(program), loaded.rules).source
             except Rejected as error:
                 return Outcome(error.status, error=error.message)
             except UsageError as error:
-                return Outcome(Status.NO_CODE, error=str(error))
+                return error
             if seed is not None:
                 return cold_attempts(pool, source, loaded.task, chosen, seed)
             return partial(outcome_of, pool.submit(scoring_job(source, chosen.limits, keep_from=None)))
@@ -122,6 +124,9 @@ def evaluations(
         references = loaded.references()
         for program in programs:
             entry = waiting.pop()
+            unreadable = isinstance(entry, UsageError)
+            if isinstance(entry, UsageError):
+                entry = Outcome(Status.NO_CODE, error=str(entry))
             outcome = entry if isinstance(entry, Outcome) else entry()
             yield Evaluation(
                 file=name_of(program),
@@ -136,6 +141,7 @@ def evaluations(
                 seed=seed,
                 by_instance=dict(zip(loaded.task.instances, outcome.scores, strict=False)),
                 normalised=chosen.normalise,
+                unreadable=unreadable,
             )
 
 

@@ -7,15 +7,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from funsearch.api.connecting import ModelFunction, Models, model_tables, naming_again
+from funsearch.api.connecting import ModelFunction, Models, is_refused_as_rerouted, model_tables
 from funsearch.errors import UsageError
 from funsearch.settings import (
     LOCAL_MODEL,
     NO_MODEL,
+    REROUTING_OPTIONS,
     SUGGESTED_MODEL,
     ModelSettings,
     Settings,
     names_a_gguf_file,
+    naming_again,
     read_config,
 )
 from funsearch.store.reader import Reader
@@ -75,12 +77,30 @@ def _moved(stored: Mapping[str, Any], address: str) -> dict[str, Any]:
     return {key: value for key, value in stored.items() if is_same or key != "api_key_env"}
 
 
-def refuse_stored_commands(settings: Settings, config: str | Path | None, model: Models | None) -> None:
-    """A run's folder may have come from anybody, so a command in it is not started unless it is named again."""
-    if not _names_a_model(config, model) and (
-        options := naming_again([each.name for each in settings.models])
-    ):
-        raise UsageError(f"a stored run never starts a command by itself; if you trust it, add {options}")
+def configure_resume(
+    stored: Mapping[str, Any], config: str | Path | None, model: Models | None, given: Mapping[str, Any]
+) -> tuple[Settings, dict[str, ModelFunction]]:
+    """`configure`, where it matters whether the user has named the models again."""
+    settings, functions = configure(stored, config, model, given)
+    if not _names_a_model(config, model):
+        # A run's folder may have come from anybody.
+        if options := naming_again([each.name for each in settings.models]):
+            raise UsageError(f"a stored run never starts a command by itself; if you trust it, add {options}")
+        return settings, functions
+    refused = {each.name for each in settings.models if is_refused_as_rerouted(each)}
+    tables = [_unrouted(table) if table["name"] in refused else table for table in stored["models"]]
+    return configure({**stored, "models": tables}, config, model, given)
+
+
+def _unrouted(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored model's settings without the options that 0.1.0 took and litellm's backend now refuses."""
+    options = stored.get("options", {})
+    if dropped := sorted(REROUTING_OPTIONS & options.keys()):
+        log.warning("Leaving out the stored option %s of %s.", ", ".join(dropped), stored["name"])
+    # With no address, the requests may now go to another provider than the key was named for.
+    keeps_key = not dropped or "api_base" in stored
+    table = {key: value for key, value in stored.items() if keeps_key or key != "api_key_env"}
+    return table | {"options": {key: options[key] for key in options if key not in dropped}}
 
 
 def for_a_search_problem(settings: Settings, config: str | Path | None, model: Models | None) -> Settings:

@@ -1,15 +1,16 @@
 """From what the user says about models to connected backends."""
 
 import logging
-import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import pluggy
 
 from funsearch import plugins
-from funsearch.errors import FunSearchError, ModelError, PluginError, UsageError
+from funsearch.errors import FunSearchError, ModelError, PluginError, ReroutingOption, UsageError
+from funsearch.evolution.backend_checks import require_sound
 from funsearch.evolution.model_choice import Model
 from funsearch.evolution.redaction import Redactor
 from funsearch.hookspecs import BackendHooks
@@ -17,15 +18,16 @@ from funsearch.records import Backend, Price, Request, Response
 from funsearch.scoring.local_pool import usable_cores
 from funsearch.settings import (
     COMMAND_PREFIX,
+    FUNCTION_PREFIX,
     LOCAL_MODEL,
     NO_MODEL,
+    REROUTING_OPTIONS,
     ModelSettings,
     Settings,
     names_a_gguf_file,
 )
 
 log = logging.getLogger("funsearch")
-FUNCTION_PREFIX = "function:"
 
 ModelFunction = Callable[[str], str]
 ModelChoice = str | ModelFunction | ModelSettings | Mapping[str, Any]
@@ -98,12 +100,6 @@ def _inherited(name: str, known: Sequence[Mapping[str, Any]]) -> Mapping[str, An
     return {}
 
 
-def naming_again(names: Sequence[str]) -> str:
-    """The options that a resume needs if any of these models is a command."""
-    has_command = any(name.startswith(COMMAND_PREFIX) for name in names)
-    return " ".join(f"--model {shlex.quote(name)}" for name in names) if has_command else ""
-
-
 def is_free(name: str) -> bool:
     return name in (LOCAL_MODEL, NO_MODEL) or names_a_gguf_file(name)
 
@@ -115,7 +111,8 @@ def asks_in_chat(settings: Settings, *, is_search: bool) -> bool:
         return first.chat
     if first.name == NO_MODEL or (is_search and first.name == LOCAL_MODEL):
         return True
-    return _backend_hooks().funsearch_chats(model=first.name, settings=first) is not False
+    with _blaming_backend(first.name):
+        return _backend_hooks().funsearch_chats(model=first.name, settings=first) in (None, True)
 
 
 def connect(settings: Settings, functions: Mapping[str, ModelFunction]) -> list[Model]:
@@ -169,18 +166,44 @@ def _backend_hooks() -> pluggy.HookRelay:
     return manager.hook
 
 
-def _from_plugins(settings: ModelSettings) -> Backend:
+@contextmanager
+def _blaming_backend(model: str) -> Iterator[None]:
     try:
-        backend = _backend_hooks().funsearch_backend(model=settings.name, settings=settings)
+        yield
     except FunSearchError:
         raise
     except Exception as error:  # A plugin can raise anything.
-        raise PluginError(
-            f"the backend for {settings.name} raised {type(error).__name__}: {error}"
-        ) from error
-    if not isinstance(backend, Backend):
-        raise ModelError(f"no installed backend serves {settings.name}; see `funsearch list-backends`")
+        raise PluginError(f"the backend for {model} raised {type(error).__name__}: {error}") from error
+
+
+def _from_plugins(settings: ModelSettings) -> Backend:
+    hooks, model = _backend_hooks(), settings.name
+    with _blaming_backend(model):
+        backend: Backend | None = hooks.funsearch_backend(model=model, settings=settings)
+        if backend is None:
+            raise ModelError(f"no installed backend serves {model}; see `funsearch list-backends`")
+        require_sound(backend, Backend, model)
+        # The built-in backend answers for every GGUF file, also one that a plugin serves.
+        if settings.chat is None and not is_free(model):
+            chats = hooks.funsearch_chats(model=model, settings=settings)
+            if chats not in (None, backend.chat):
+                backend.close()
+                raise PluginError(
+                    f"the backend of {model} gave Backend.chat = {backend.chat}, but its funsearch_chats gave "
+                    f"{chats!r}, so `funsearch prompt` would not print what is sent; make them agree"
+                )
     return backend
+
+
+def is_refused_as_rerouted(settings: ModelSettings) -> bool:
+    """Only its backend can tell, since a plugin may have options of the same names."""
+    if REROUTING_OPTIONS.isdisjoint(settings.options) or settings.name.startswith(FUNCTION_PREFIX):
+        return False
+    try:
+        _from_plugins(settings).close()
+    except ReroutingOption:
+        return True
+    return False
 
 
 def _with_settings(backend: Backend, settings: ModelSettings) -> Backend:

@@ -167,7 +167,11 @@ class Run:
             yield reader
 
     def _nothing_scored(self) -> FunSearchError:
-        return FunSearchError(f"no program has a score yet; go on with `funsearch resume {self.directory}`")
+        from funsearch.settings import resume_command
+
+        with self._reader() as reader:
+            resume = resume_command(self.directory, reader.fact("settings") or {})
+        return FunSearchError(f"no program has a score yet; go on with `{resume}`")
 
 
 def is_run(path: str | Path) -> bool:

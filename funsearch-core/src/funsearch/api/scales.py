@@ -31,6 +31,7 @@ def with_scales(problem: Problem, settings: ScoringSettings, client: Any = None)
     if seed.score is None:
         raise FunSearchError(
             f"--normalise needs the seed program's scores, and it failed ({seed.status}): {seed.error}"
+            + problem.advice_on_seed(seed.error)
         )
     pairs = zip(problem.instances, seed.scores, strict=True)
     scales = {instance.label: abs(score) or _other_scale(problem, instance) for instance, score in pairs}

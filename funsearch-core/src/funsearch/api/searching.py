@@ -13,12 +13,12 @@ from typing import Any
 
 from funsearch.api.configuration import (
     configure,
+    configure_resume,
     for_a_search_problem,
-    refuse_stored_commands,
     to_store,
     with_default_limit,
 )
-from funsearch.api.connecting import ModelFunction, Models, asks_in_chat, connect, naming_again
+from funsearch.api.connecting import ModelFunction, Models, asks_in_chat, connect
 from funsearch.api.given_programs import GivenPrograms
 from funsearch.api.held_out_sets import held_out_of_run, open_validation, score_on_final_set, with_labels
 from funsearch.api.problem_and_pool import (
@@ -49,7 +49,7 @@ from funsearch.program.rules import check
 from funsearch.records import Summary, Task
 from funsearch.replies.extraction import Program
 from funsearch.replies.program_files import from_file
-from funsearch.settings import Settings
+from funsearch.settings import Settings, resume_command
 from funsearch.signals import on_stop_signal, raise_interrupt
 from funsearch.store import inbox
 from funsearch.store.database import StoreError, explained
@@ -132,8 +132,7 @@ def resume(
         stored = store.fact("settings")
         # A limit of 0 only ever meant to score the first programs.
         lasting = {key: value for key, value in stored.items() if (key, value) != ("samples", 0)}
-        chosen, functions = configure(lasting, config, model, settings)
-        refuse_stored_commands(chosen, config, model)
+        chosen, functions = configure_resume(lasting, config, model, settings)
         loaded, chosen, held = _reopened(store, chosen)
         starts = _unstored_starts(store, loaded) | read_start_programs(loaded, start)
         solutions = inbox.Addition(solutions=read_start_solutions(loaded, paths_of(start_solution)))
@@ -208,8 +207,8 @@ def _search(
         try:
             Search(context, models, progress).run(seed, starts)
         except ModelError as error:
-            command = f"funsearch resume {store.directory} {naming_again([each.name for each in models])}"
-            raise ModelError(f"{error}, then run `{command.strip()}`") from error.__cause__
+            command = resume_command(store.directory, to_store(settings))
+            raise ModelError(f"{error}, then run `{command}`") from error.__cause__
 
 
 def _reopened(
@@ -217,6 +216,12 @@ def _reopened(
 ) -> tuple[Problem, Settings, HeldOut]:
     """What it writes is committed with the first step of the search, so one that cannot start changes nothing."""
     problem = load_problem(task_as_it_is_now(store, settings))
+    if len(problem.instances) != len(store.labels()):
+        raise FunSearchError(
+            f"{problem.name} now reads this run's {'; '.join(store.labels())} as "
+            f"{'; '.join(problem.task.instances)}, and a run cannot change its instances; "
+            "undo that change, or start a new run, with this one's folder as --start"
+        )
     settings, held = _fitted(settings, problem, store)
     store.set_facts(**_facts_of(problem))
     retry_failures(store, Settings.of(store.fact("settings")), settings, only_added=only_added)

@@ -22,7 +22,7 @@ from funsearch.evolution.orders import prompts_for
 from funsearch.evolution.prompts import Lessons
 from funsearch.problems.load import load_problem
 from funsearch.problems.trust import require_users_own
-from funsearch.settings import MAX_INSTRUCTIONS_LENGTH, Settings
+from funsearch.settings import MAX_INSTRUCTIONS_LENGTH, Settings, resume_command
 from funsearch.store import inbox
 from funsearch.store.database import RunIsBusy
 from funsearch.store.reader import Reader
@@ -69,7 +69,8 @@ def next_prompt(
 ) -> str:
     """The prompt that asks for a better version of the run's best programs. Its store is left as it is."""
     with closing(Reader(open_run(directory).directory)) as store:
-        chosen, _ = configure(store.fact("settings"), config, model, settings)
+        stored = store.fact("settings")
+        chosen, _ = configure(stored, config, model, settings)
         task = task_as_it_is_now(store, chosen)
         require_users_own(task, store.directory)
         problem = load_problem(task)
@@ -82,7 +83,7 @@ def next_prompt(
             lessons, turn = experience.lessons() if chosen.parents else Lessons(), store.last_id()
             prompts = prompts_for(problem, chosen, store)
     if not parents:
-        raise UsageError(f"no program has a score yet; go on with `funsearch resume {directory}`")
+        raise UsageError(f"no program has a score yet; go on with `{resume_command(directory, stored)}`")
     inbox.note_shown(store.directory, [parent.id for parent in parents])
     return prompts.build(
         parents, chat=asks_in_chat(chosen, is_search=problem.is_search), lessons=lessons, turn=turn

@@ -1,6 +1,5 @@
 """A run's summary in words."""
 
-import shlex
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -209,10 +208,16 @@ def _model_table(summary: Summary, new_bests: str) -> list[list[str]]:
     return rows
 
 
+def _death_text(summary: Summary) -> str:
+    from funsearch.api.configuration import stored_settings
+    from funsearch.settings import resume_command
+
+    resume = resume_command(summary.directory, stored_settings(summary.directory))
+    return f": it is not running, and had no chance to say why. Go on with `{resume}`"
+
+
 def _state_rows(summary: Summary) -> list[tuple[str, str]]:
-    resume = f"funsearch resume {shlex.quote(summary.directory)}"
-    death = f": it is not running, and had no chance to say why. Go on with `{resume}`"
-    rows = [("State", summary.state + (death if summary.state == State.DEAD else ""))]
+    rows = [("State", summary.state + (_death_text(summary) if summary.state == State.DEAD else ""))]
     if summary.state == State.STOPPED:
         ending = _ENDINGS.get(str(summary.stopped_by), str(summary.stopped_by))
         rows.append(("Stopped by", f"{ending}: {summary.error}" if summary.error else ending))

@@ -80,7 +80,7 @@ def choose_key(litellm: ModuleType, model: str, settings: ModelSettings) -> Key:
         if family in _SIGNED_IN:
             raise UsageError(
                 f"{settings.name} would send your {family} login to {foreign[0]}, which is not {family}'s; "
-                "for an OpenAI-compatible server, write the model as openai/NAME"
+                "for an OpenAI-compatible server, write the model as openai/NAME, and give --api-base with it"
             )
         return Key(
             _NO_KEY,

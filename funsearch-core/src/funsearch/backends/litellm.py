@@ -7,26 +7,19 @@ from datetime import date
 from types import ModuleType
 from typing import Any
 
-from funsearch import Backend, ModelError, ModelSettings, Price, UsageError, hookimpl
+from funsearch import Backend, ModelError, ModelSettings, Price, hookimpl
 from funsearch.backends.client import Client, Route
 from funsearch.backends.keys import addresses_in, choose_key
 from funsearch.backends.ollama import Ollama
 from funsearch.backends.pricing import Pricing
 from funsearch.backends.thinking import Thinking
+from funsearch.errors import ReroutingOption
 from funsearch.records import ANSWER_TOKENS, THINKING_TOKENS
-from funsearch.settings import SUGGESTED_MODEL
+from funsearch.settings import REROUTING_OPTIONS, SUGGESTED_MODEL
 
 log = logging.getLogger("funsearch")
 _MOST_TOKENS = 100_000
 _DAYS_OF_NOTICE = 30
-# With these, litellm would ask another model than the one whose price and key were worked out.
-_REROUTING_OPTIONS = {
-    "model",
-    "model_list",
-    "custom_llm_provider",
-    "fallbacks",
-    "context_window_fallback_dict",
-}
 
 
 @hookimpl(trylast=True)
@@ -61,10 +54,11 @@ def funsearch_backend(model: str, settings: ModelSettings) -> Backend:
 
 
 def _route(litellm: ModuleType, model: str, settings: ModelSettings) -> Route:
-    if rerouting := _REROUTING_OPTIONS & settings.options.keys():
-        raise UsageError(
+    if rerouting := REROUTING_OPTIONS & settings.options.keys():
+        raise ReroutingOption(
             f"the option {min(rerouting)} would get round the budget and the choice of key; "
-            "name each model with --model, as PROVIDER/MODEL"
+            "leave it out, and name each model with --model, as PROVIDER/MODEL. "
+            "On a resume, that also drops the stored option"
         )
     prefix, slash, rest = model.partition("/")
     if prefix in ("ollama", "ollama_chat") and slash:

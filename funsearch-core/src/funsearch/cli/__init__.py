@@ -55,7 +55,7 @@ class _Group(click.Group):
 @click.group("funsearch", cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="funsearch-core", prog_name="funsearch")
 def main() -> None:
-    """Search for constructions and heuristics with a language model. Every score is verified."""
+    """Search for constructions and heuristics with a language model. Scores are verified, except a spec's."""
     show_notes()
 
 

@@ -24,12 +24,12 @@ from funsearch.cli.printing import echo_json, echo_table
 def evaluate(
     problem: str, files: tuple[str, ...], instances: tuple[str, ...], as_json: bool, **settings: Any
 ) -> None:
-    """Score program files in the sandbox. Exits 1 if any fails."""
+    """Score program files in the sandbox. Exits 1 if any fails, and 2 if any cannot be read."""
     from funsearch.api.checking import evaluations
 
-    failed = False
+    exit_code = 0
     for result in evaluations(problem, files, instances, **options.given(settings)):
-        failed |= result.score is None
+        exit_code = max(exit_code, 2 if result.unreadable else int(result.score is None))
         if as_json:
             echo_json(result)
         elif result.score is None:
@@ -43,7 +43,7 @@ def evaluate(
             click.echo(plain(f"{result.file}: {score} in {result.seconds:.3f} s{seed}{ending}"))
             if len(result.by_instance) > 1 or result.normalised:
                 echo_table([(f"  {label}", number(each)) for label, each in result.by_instance.items()])
-    sys.exit(int(failed))
+    sys.exit(exit_code)
 
 
 @click.command()

@@ -1,7 +1,6 @@
 """`run`, `resume` and `prompt`."""
 
 import gc
-import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -189,10 +188,9 @@ def _advise(summary: Summary) -> None:
 
 def _resume_command(summary: Summary) -> str:
     from funsearch.api.configuration import stored_settings
-    from funsearch.api.connecting import naming_again
+    from funsearch.settings import resume_command
 
-    models = naming_again([each["name"] for each in stored_settings(summary.directory)["models"]])
-    return plain(f"funsearch resume {shlex.quote(summary.directory)} {models}".strip())
+    return plain(resume_command(summary.directory, stored_settings(summary.directory)))
 
 
 def _higher_limit(summary: Summary, settings: Mapping[str, Any]) -> str:

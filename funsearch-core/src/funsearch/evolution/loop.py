@@ -116,7 +116,8 @@ class Search:
         def report_failure(entry: Entry, outcome: Outcome) -> None:
             failure = f"failed ({outcome.status}): {outcome.error}\n{outcome.traceback or ''}".strip()
             if outcome.score is None and entry.id == seed_id:
-                raise SeedFailed(f"the seed program {failure}")
+                advice = self._context.problem.advice_on_seed(outcome.error)
+                raise SeedFailed(f"the seed program {failure}{advice}")
             if outcome.score is None and entry.id in names:
                 log.warning("%s %s\nThe run goes on without it.", names[entry.id], failure)
 

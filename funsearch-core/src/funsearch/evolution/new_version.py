@@ -228,4 +228,5 @@ def _broken(context: Context, where: str, outcome: Outcome) -> FunSearchError:
     return FunSearchError(
         f"{context.problem.name} now fails on {where} ({outcome.status}: {outcome.error}). "
         f"The run is as it was; {fix}, and resume again.\n{outcome.traceback or ''}".strip()
+        + context.problem.advice_on_seed(outcome.error)
     )

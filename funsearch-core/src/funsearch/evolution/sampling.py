@@ -15,6 +15,7 @@ from funsearch.errors import (
     PluginError,
     PromptTooLong,
 )
+from funsearch.evolution.backend_checks import require_sound
 from funsearch.evolution.budget import Budget, Grant, charge_for
 from funsearch.evolution.context import Context
 from funsearch.evolution.intake import Intake
@@ -226,14 +227,18 @@ class Sampler:
 def complete(model: Model, request: Request) -> Response | FunSearchError:
     """Call a backend, and check what it gives."""
     try:
-        response = model.backend.complete(request)
+        try:
+            response = model.backend.complete(request)
+        except ModelUnavailable as error:
+            require_sound(error, ModelUnavailable, model.name)
+            raise
+        require_sound(response, Response, model.name)
     except FunSearchError as error:
+        if not str(error).strip():
+            error.args = (f"the backend of {model.name} raised {type(error).__name__}",)
         return error
     except BaseException as error:  # A backend can raise anything, and the loop must hear of it.
         failure = PluginError(f"the backend of {model.name} raised {type(error).__name__}: {error}")
         failure.__cause__ = error
         return failure
-    texts = getattr(response, "texts", None)
-    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
-        return PluginError(f"the backend of {model.name} must return a Response with a list of strings")
     return response

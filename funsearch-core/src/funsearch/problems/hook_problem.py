@@ -26,8 +26,9 @@ from funsearch.problems.folder import Home
 from funsearch.problems.plain_instances import plain_instance
 from funsearch.problems.problem import Instance, Problem
 from funsearch.program import chance
-from funsearch.program.loading import LoadedProgram, load_program
+from funsearch.program.loading import LoadedProgram, load_program, standalone
 from funsearch.program.rules import rules_for
+from funsearch.program.source import SourceFile
 from funsearch.records import Skeleton, Task
 
 MAX_FEEDBACK_LENGTH = 600
@@ -86,11 +87,25 @@ class HookProblem(Problem):
     def evaluate(self, solution: Any, instance: Instance) -> float:
         with chance.seeded("evaluate"):
             score = self._call("evaluate", solution=solution, instance=instance.value)
+        if isinstance(score, bool | np.bool_):
+            raise PluginError(
+                f"funsearch_evaluate of the plugin {self.name!r} returned {score}, not a score; return a number, "
+                "such as the solution's size, and raise InvalidSolution for one that breaks the rule"
+            )
         if not isinstance(score, Real) or not math.isfinite(score):
             raise PluginError(
                 f"funsearch_evaluate of the plugin {self.name!r} returned {score!r}, not a finite number"
             )
         return float(score)
+
+    def advice_on_seed(self, error: str | None) -> str:
+        unknown = SourceFile(standalone(self.seed), "the seed").undefined - self.rules.helpers
+        if names := [name for name in unknown if f"name {name!r} is not defined" in (error or "")]:
+            return (
+                "\nPrograms don't see the globals of the problem's module. Define or import it in the seed, "
+                f"or pass it as Skeleton(helpers={{{names[0]!r}: {names[0]}}})."
+            )
+        return ""
 
     def warm_up(self, instance: Instance) -> None:
         with chance.seeded("warm_up"):

@@ -64,6 +64,10 @@ class Problem(ABC):
         """The names that a program takes from the problem, and so lacks when it is run by itself."""
         return sorted(SourceFile(standalone(code), "the program").undefined & self.rules.helpers)
 
+    def advice_on_seed(self, error: str | None) -> str:
+        """A line to add to the message that the seed failed with this error."""
+        return ""
+
     def settle(self) -> None:
         """Give this process, a worker, over to the problem: its folder, its seeds and its guards."""
         chance.take_over()

@@ -1,7 +1,6 @@
 """One run's part of a page. Asked again, it reads only what is new."""
 
 import contextlib
-import shlex
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,7 @@ from funsearch.report.history import AttemptHistory, RequestHistory, SampleHisto
 from funsearch.report.markup import SizeLimit, render
 from funsearch.report.program_table import ProgramTable
 from funsearch.report.solutions import SolutionViewer
-from funsearch.settings import NO_MODEL
+from funsearch.settings import NO_MODEL, resume_command
 from funsearch.store import analysis, rises, standings
 from funsearch.store.reader import Reader
 from funsearch.store.rises import Gains, Record
@@ -101,7 +100,7 @@ class View:
             "history": self._samples,
             "attempts": attempts,
             # A report gets passed on, so it holds no path.
-            "folder": shlex.quote(str(self._directory)) if self._live else "DIR",
+            "resume": resume_command(self._directory if self._live else "DIR", settings),
             "requests": self._requests,
             "load": load_of(self._samples, self._requests, summary.seconds, workers),
             "rows": rows,

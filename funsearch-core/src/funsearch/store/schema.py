@@ -1,5 +1,6 @@
 """The store's format, and the way to it from earlier ones. `docs/store.md` describes every column."""
 
+import json
 import sqlite3
 
 FILE_NAME = "run.sqlite"
@@ -121,8 +122,10 @@ _INDEX = f"CREATE INDEX failed_repeats ON samples (duplicate_of) WHERE {FAILED_R
 # The tables that format 1 lacks or has in another shape, as queries over its own.
 _FROM_FORMAT_1 = {
     "versions": """
-        SELECT 1 AS id, json_extract(named.value, '$') AS name, NULL AS software, task.value AS task
-        FROM facts AS named, facts AS task WHERE named.name = 'version' AND task.name = 'task'
+        SELECT 1 AS id, json_extract(named.value, '$') AS name, NULL AS software,
+            task_from_format_1(task.value, json_extract(verified.value, '$')) AS task
+        FROM facts AS named, facts AS task, facts AS verified
+        WHERE named.name = 'version' AND task.name = 'task' AND verified.name = 'verified'
     """,
     "contents": "SELECT rowid AS id, content FROM {files}",
     "files": "SELECT 1 AS version, name, rowid AS content FROM {files}",
@@ -154,6 +157,16 @@ _FROM_FORMAT_1 = {
 }
 
 
+def _task_from_format_1(text: str, verified: bool) -> str:
+    """Format 1 knew no ranges, so a spec's input that looks like one is text."""
+    if verified:
+        return text
+    from funsearch.problems.specs.inputs import as_one_input  # It loads the kit, which is slow.
+
+    task = json.loads(text)
+    return json.dumps(task | {"instances": list(map(as_one_input, task["instances"]))})
+
+
 def initialise(db: sqlite3.Connection) -> None:
     tables = "".join(f"CREATE TABLE {name} ({columns});" for name, columns in _TABLES.items())
     db.executescript(
@@ -171,6 +184,7 @@ def view_as_current(db: sqlite3.Connection) -> None:
     """Let this connection read an older store as one of today's format. The file stays as it is."""
     if format_of(db) == 1:
         db.execute("PRAGMA temp_store = MEMORY")
+        db.create_function("task_from_format_1", 2, _task_from_format_1)
         for name, query in _FROM_FORMAT_1.items():
             db.execute(
                 f"CREATE TEMP VIEW {name} AS {query.format(files='main.files', records='main.records')}"
@@ -181,6 +195,7 @@ def migrate(db: sqlite3.Connection) -> None:
     """Bring an older store to today's format, in a transaction that is left for the caller to commit."""
     if format_of(db) == FORMAT:
         return
+    db.create_function("task_from_format_1", 2, _task_from_format_1)
     db.execute("BEGIN")
     db.execute("ALTER TABLE files RENAME TO old_files")
     db.execute("ALTER TABLE records RENAME TO old_records")

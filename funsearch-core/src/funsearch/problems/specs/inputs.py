@@ -23,7 +23,7 @@ _JSON_FILE = re.compile(r"(?:file=)?(?P<path>[^=]+\.json)(?:#(?P<index>\d{1,9}))
 _WORD = re.compile(r"[^\s,=()\[\]{}'\"][^,=()\[\]{}'\"]*")
 _KEY = re.compile(r"(?:^|,)\s*([A-Za-z_]\w*)\s*=")
 
-_NUMBER_RANGE = re.compile(r"(?:^|(?<=[=,(]))\s*([+-]?\d+\.\.[+-]?\d+)\s*(?=$|[,)])")
+_NUMBER_RANGE = re.compile(r"(?:^|(?<=[=,(]))\s*([+-]?\d+\s*\.\.\s*[+-]?\d+)\s*(?=$|[,)])")
 
 
 class Inputs:
@@ -46,10 +46,15 @@ class Inputs:
         """A text for each JSON file of a glob, or for each number of its ranges."""
         file = _JSON_FILE.fullmatch(text.strip())
         if file and file["index"] is None and file["path"] not in self._files:
-            return files_in(file["path"]) or [text]
-        if file or "'" in text or '"' in text:
-            return [text]
-        parts = _NUMBER_RANGE.split(text)
+            paths = files_in(file["path"]) or [text]
+            if odd := [path for path in paths if not _JSON_FILE.fullmatch(path)]:
+                raise UsageError(
+                    f"{odd[0]} would not be read as a JSON file; rename it, with no = in its path"
+                )
+            return paths
+        parts = _around_ranges(text)
+        if len(parts) == 1:
+            return parts
         require_few(text, combinations_of(parts))
         choices = [[str(each) for each in numbers_in(part) or [part]] for part in parts]
         return map("".join, itertools.product(*choices))
@@ -118,6 +123,17 @@ class Inputs:
         except TypeError:
             return False
         return True
+
+
+def as_one_input(text: str) -> str:
+    """The text with quotes round whatever would be taken for a range."""
+    return "".join(f'"{part}"' if at % 2 else part for at, part in enumerate(_around_ranges(text)))
+
+
+def _around_ranges(text: str) -> list[str]:
+    """The text in parts, of which every second is a range. A file's name has none, nor has text with quotes."""
+    is_literal = _JSON_FILE.fullmatch(text.strip()) or "'" in text or '"' in text
+    return [text] if is_literal else _NUMBER_RANGE.split(text)
 
 
 def _value(text: str) -> Any:
