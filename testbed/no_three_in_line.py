@@ -1,4 +1,4 @@
-"""Many points of a square grid with no three on a line. No prompt or default was designed with this problem in view."""
+"""Many points of a square grid with no three on a line."""
 
 from itertools import combinations, product
 from math import gcd
@@ -6,7 +6,8 @@ from math import gcd
 from funsearch import InvalidSolution, Skeleton, hookimpl, kit
 
 TASK = """Choose as many points of the n by n grid as possible, with no three on one straight line, of any slope.
-Points are taken by falling priority, skipping any that lies on a line through two points already taken."""
+Points are taken by falling priority, skipping any that lies on a line through two points already taken.
+Ties are taken in lexicographic order."""
 
 
 def priority(point: tuple[int, int], n: int) -> float:
@@ -21,7 +22,12 @@ def funsearch_skeleton():
 
 @hookimpl
 def funsearch_instance(parameters):
-    return parameters.integer("n", default=40, low=2, high=200)
+    return parameters.integer("n", default=100, low=2, high=200)
+
+
+@hookimpl
+def funsearch_references(instance):
+    return {"upper bound": 2 * instance}
 
 
 @hookimpl

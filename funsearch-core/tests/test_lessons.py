@@ -185,6 +185,14 @@ def test_a_stated_idea_is_found(text):
     assert stated_idea("Ideas: none.\nIdea:\n```python\nidea = 1\n```") == ""
 
 
+def test_only_a_slow_parent_is_shown_with_its_time():
+    prompts = Prompts(open_problem("capset"), Settings.of({}))
+    text = prompts.build(
+        [Parent(1, CODE, 1.0, seconds=0.4), Parent(2, CODE, 2.0, seconds=12.3)], chat=True
+    ).text
+    assert re.findall(r"It runs for .*", text) == ["It runs for 12 s."]
+
+
 def test_the_request_fits_the_parent():
     capset = open_problem("capset")
     prompts = Prompts(capset, Settings.of({}))
