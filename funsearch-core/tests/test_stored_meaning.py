@@ -104,17 +104,15 @@ def test_a_plugin_cannot_make_a_stored_instance_several(old_run):
 
 @pytest.mark.usefixtures("only_mocks")
 def test_naming_a_model_again_drops_an_option_that_is_now_refused(old_run):
+    run = funsearch.search("spec.py", 8, model="none", samples=0, workers=1, tune=False, out="new").directory
     with MockModel() as server:
         options = {"custom_llm_provider": "openai", "fallbacks": ["other"], "top_p": 0.5}
         model = {"name": "openai/coder", "api_base": server.url, "options": options}
-        set_facts(
-            old_run, settings=fact(old_run, "settings") | {"models": [model], "workers": 1, "tune": False}
-        )
-        samples = funsearch.open_run(old_run).summary().samples + 1
+        set_facts(run, settings=fact(run, "settings") | {"models": [model]})
         with pytest.raises(UsageError, match="name each model with --model"):
-            funsearch.resume(old_run, samples=samples)
-        assert funsearch.resume(old_run, model="openai/coder", samples=samples).summary().samples == samples
-    assert fact(old_run, "settings")["models"][0]["options"] == {"top_p": 0.5}
+            funsearch.resume(run, samples=1)
+        assert funsearch.resume(run, model="openai/coder", samples=1).summary().samples == 1
+    assert fact(run, "settings")["models"][0]["options"] == {"top_p": 0.5}
 
 
 def test_a_rerouted_models_key_stays_behind():
