@@ -126,7 +126,7 @@ for k in (5, 7):
         ("evaluate('capset', 7)", "source text, a function or a Sample, not a int"),
         ("tune('capset', lambda el, n: 0)", "write the function with `def`"),
         ("evaluate('capset', 'def priority(el, n): return 0', {'m': 3})", "unknown parameter 'm'"),
-        ("verify('capset', np.zeros((1, 3)), {'n': 3})", "expected a file's path, not a ndarray"),
+        ("verify('capset', object(), {'n': 3})", "a solution must be a file's path, or lists"),
         ("verify('capset', 'cap.txt', readable='absent')", "absent is named as readable"),
         (
             "evaluate('capset', 'p.py', readable=[__import__('pathlib').Path('absent')])",

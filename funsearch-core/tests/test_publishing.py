@@ -1,6 +1,7 @@
 """`best --standalone`: the folder, and its check in a Python that cannot import FunSearch."""
 
 import json
+import logging
 import random
 import re
 import shlex
@@ -16,6 +17,7 @@ import pytest
 
 import funsearch
 from funsearch.api.problem_and_pool import open_problem
+from funsearch.api.start_programs import named_programs
 from funsearch.attempt import Attempt
 from funsearch.cli import main
 from funsearch.plugins import PROBLEMS, installed
@@ -159,10 +161,10 @@ def compare(bare, folder, problem, solutions):
     """The check and the plugin's `evaluate` must agree, to the last bit. Returns the scores."""
     layout = Layout(problem)
     checks = [problem.standalone_check(each) for each in problem.instances]
-    layout.add("check.py", check_file.from_plugins_check(checks, layout, solutions[:1]))
+    layout.add("check.py", check_file.from_plugins_check(problem, checks, layout, solutions[:1]))
     files = [layout.add(f"{number}.json", as_json(each)) for number, each in enumerate(solutions)]
     write_files(layout.files, folder)
-    assert layout.files["check.py"].count(b"\n") < 120 and b"funsearch" not in layout.files["check.py"]
+    assert layout.files["check.py"].count(b"\n") < 140 and b"funsearch" not in layout.files["check.py"]
     expected = []
     for file in files:
         try:
@@ -185,10 +187,18 @@ def test_every_problem_of_ours_is_covered():
 )
 def test_the_check_agrees_with_evaluate(bare, tmp_path, name, label):
     problem, rng = open_problem(name, label), random.Random(1)
-    solution = json.loads(as_json(a_solution(problem, problem.instances[0])))
+    built = a_solution(problem, problem.instances[0])
+    solution = json.loads(as_json(built))
     scores = compare(bare, tmp_path, problem, [solution, *(damaged(solution, rng) for _ in range(200))])
     assert scores[0] is not None and None in scores
     assert float(bare(tmp_path, "check.py").stdout.split()[-1]) == scores[0]
+    printed = problem.write_solution(built, problem.instances[0])
+    (tmp_path / "printed.txt").write_text(printed, newline="\r\n")
+    done = bare(tmp_path, "check.py", "printed.txt")
+    if name == "cornerfree":  # It is printed without its weights.
+        assert done.returncode == 2 and "must be JSON, in the form of solution.json" in done.stderr
+    else:
+        assert float(done.stdout.split()[-1]) == scores[0]
     refusal = bare(tmp_path, "-O", "check.py", f"{scores.index(None)}.json")
     assert refusal.returncode == 1 and "is refused" in refusal.stderr and not refusal.stdout
 
@@ -257,7 +267,7 @@ def test_a_search_publishes_the_chain_of_its_record(bare, tmp_path, capsys):
     assert funsearch.verify("circles", folder / "solution.json", "n=2").score == record
     readme = (folder / "README.md").read_text()
     assert all(f"| {step.score!r} |" in readme for step in chain) and f"| {chain[-1].seed} |" in readme
-    assert "seed program and CPU time, with no model" in readme
+    assert "seed program and CPU time, with no model" in readme and "no overlap is allowed" in readme
     for command in commands_in(folder):
         done = cli(*command, cwd=folder)
         assert done.returncode == 0, done.stderr
@@ -279,6 +289,7 @@ def test_a_record_that_grew_from_a_start_names_its_finder(tmp_path):
     readme = (tmp_path / "paper/README.md").read_text()
     assert re.search(r"\| 5 \| none: the user gave .*\n\| 6 .*the row above.*\n\| 7 .*\| user \|", readme)
     assert "building on a solution that the user gave, which scores 5." in readme
+    assert "No model was asked in this run." in readme and "with no model" not in readme
     assert json.loads(next((tmp_path / "paper").glob("start-solution-*")).read_text()) == [5]
 
 
@@ -313,11 +324,15 @@ def test_a_check_is_made_from_a_third_partys_hooks(bare, sidon, tmp_path):
         assert done.returncode == 1 and cause in done.stderr
 
 
-def test_a_check_that_cannot_do_without_funsearch_says_so(sidon):
+def test_a_check_that_cannot_do_without_funsearch_says_so(bare, sidon, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("funsearch"), "handlers", [caplog.handler])
     _, folder = sidon(SIDON.replace("* WEIGHT", "* weight()") + "weight = lambda: 0.5\n")
     assert re.search("with FunSearch.*could not be copied out", (folder / "README.md").read_text(), re.DOTALL)
     done = subprocess.run([sys.executable, folder / "check.py"], capture_output=True, text=True)
     assert done.stdout.endswith("valid, score 2\n"), done.stderr
+    assert re.search("check.py needs FunSearch.*a lambda", caplog.text)
+    done = bare(folder, "check.py")
+    assert done.returncode == 2 and "'funsearch'" in done.stderr and "refused" not in done.stderr
 
 
 def test_a_plugins_check_that_disagrees_is_not_published(sidon, tmp_path):
@@ -502,3 +517,112 @@ def test_a_file_with_statements_does_more_than_define():
     function = "def priority(x):\n    return abs(x)\n"
     assert only_defines(f'"""Mine."""\nimport math\nTABLE = [1, 2]\n{function}')
     assert not only_defines(f"{function}print(priority(1))\n")
+
+
+IN_A_CLASS = """
+import numpy as np
+
+from funsearch import InvalidSolution, Skeleton, hookimpl, kit
+
+KINDS = (np.bool_, bool)
+
+class Base:
+    def limit(self):
+        return self.__most
+
+    def __init__(self):
+        self.__most, self.solver_only = 9, lambda: 0
+
+class Few(Base):
+    SOLVER_ONLY = kit.rank
+
+    @hookimpl
+    def funsearch_skeleton(self):
+        return Skeleton(task="Few", seed="def priority(x):\\n    return 0.0\\n")
+
+    @hookimpl
+    def funsearch_solve(self, candidate):
+        return kit.rank(candidate, range(3))
+
+    @hookimpl
+    def funsearch_evaluate(self, solution):
+        numbers = kit.distinct_integers(solution, below=self.limit())
+        if len(numbers) > 3:
+            CALL
+        return len(numbers) + (KINDS[0] is not bool)
+
+    def refuse_many(self):
+        raise InvalidSolution("too many")
+
+_plugin = Few()
+funsearch_evaluate = _plugin.funsearch_evaluate
+funsearch_skeleton = _plugin.funsearch_skeleton
+funsearch_solve = _plugin.funsearch_solve
+"""
+
+
+@pytest.mark.parametrize("call", ["self.refuse_many()", "getattr(self, 'refuse_' + 'many')()"])
+def test_of_a_class_only_what_the_check_uses_is_copied(bare, tmp_path, call):
+    text = IN_A_CLASS.replace("CALL", call)
+    if "getattr" in call:  # Any member but a hook may then be meant.
+        text = text.replace("lambda: 0", "0").replace("= kit.rank", "= 0")
+    (tmp_path / "few.py").write_text(text)
+    folder = tmp_path / "paper"
+    check, layout = checked(open_problem(tmp_path / "few.py"), [0, 8], folder)
+    assert (check.kind, check.needs) == ("evaluate", ["numpy"]), check.obstacle
+    assert b"funsearch_solve" not in layout.files["check.py"]
+    assert bare(folder, "check.py").stdout.endswith("valid, score 3\n")
+    (folder / "many.txt").write_text("0\n1\n2\n3\n")
+    assert "too many" in bare(folder, "check.py", "many.txt").stderr
+    (folder / "words.txt").write_text("my solution\n")
+    for arguments, cause in (
+        (["-I", "check.py"], "needs numpy"),
+        (["check.py", "words.txt"], "must be JSON"),
+        (["check.py", "lost.json"], "No such file"),
+    ):
+        done = bare(folder, *arguments)
+        assert done.returncode == 2 and cause in done.stderr and "refused" not in done.stderr
+
+
+def test_a_carried_program_keeps_its_author(tmp_path):
+    (tmp_path / "count.py").write_text(COUNT)
+
+    def ask(prompt):
+        return "def search(instance, attempt):\n    return [5]\n"
+
+    def run(name, **options):
+        options = {"model": "none", "time": 100, "target": 5, "workers": 1} | options
+        return funsearch.search(tmp_path / "count.py", out=tmp_path / name, **options)
+
+    first = run("first", model=ask, target=None, samples=1)
+    second = run("second", target=1)
+    funsearch.add(second, first, workers=1)
+    third = run("third", start=second)
+    for each in (second, third):
+        each.publish(tmp_path / "paper" / each.directory.name)
+        readme = (tmp_path / "paper" / each.directory.name / "README.md").read_text()
+        assert "carried over from the run `first`, where the model `function:ask` wrote it." in readme
+        assert not re.search(f"with no model|given by the user|{tmp_path}", readme)
+    page = funsearch.write_report([third], tmp_path / "page.html").read_text()
+    assert "carried over from the run first, where the model function:ask wrote it" in page
+
+
+def test_a_carried_sample_names_no_path():
+    fields = dict.fromkeys(funsearch.Sample.__dataclass_fields__)
+    sample = funsearch.Sample(**fields | {"origin": "model", "model": "command:/home/alice/ask --key k"})
+    assert named_programs(sample, "")[0].carried.told().endswith("the model command:ask wrote it")
+    tuned = funsearch.Sample(**fields | {"origin": "tuner"})
+    assert "the tuner" in named_programs(tuned, "")[0].carried.told()
+
+
+def test_the_structure_is_published_and_the_helpers_manual_is_not(tmp_path):
+    hook = "@hookimpl\ndef funsearch_structure(solution):\n    return f'orbits of {solution}'\n"
+    manual = (
+        "from funsearch import kit\nTASK = kit.subset_skeleton('Count.', lambda n, m: 0).task + ' Go on.'\n"
+    )
+    (tmp_path / "count.py").write_text(manual + COUNT.replace('"Count"', "TASK") + hook)
+    options = {"model": "none", "time": 100, "target": 1, "workers": 1, "out": tmp_path / "run"}
+    funsearch.search(tmp_path / "count.py", **options).publish(tmp_path / "paper")
+    readme = (tmp_path / "paper/README.md").read_text()
+    assert "    Count. Go on.\n" in readme and "`structure.txt`" in readme
+    assert (tmp_path / "paper/structure.txt").read_text() == "orbits of [1]\n"

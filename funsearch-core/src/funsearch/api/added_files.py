@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from funsearch.api.given_programs import GivenProgram, name_of, path_of, text_of
-from funsearch.api.start_programs import carried_over
+from funsearch.api.given_solutions import is_in_memory, name_of_solution
+from funsearch.api.start_programs import named_programs
 from funsearch.api.start_solutions import read_start_solutions
 from funsearch.errors import Rejected, Status, UsageError
 from funsearch.problems.problem import Problem
@@ -43,21 +45,29 @@ def read_into(
     addition: Addition, given: GivenProgram, problem: Problem, prompts: Sequence[Shown]
 ) -> Iterator[Added]:
     """Whatever joins the addition is pending. A reply answers the first of the `prompts` that it fits."""
-    for name, each in (carried_over(given) or {name_of(given): given}).items():
+    if is_in_memory(given):
+        yield from _read_solutions(addition, given, problem)
+        return
+    for name, each, source in named_programs(given, name_of(given)):
         path = path_of(each)
         text = text_of(each) if path is None else _text_if_program(path, problem)
         if text is None:
-            for at, content in read_start_solutions(problem, [name]):
-                addition.solutions.append((at, content))
-                yield Added(name, "solution", Status.PENDING.value, instance=problem.instances[at].label)
+            yield from _read_solutions(addition, name, problem)
             continue
         try:
             programs = _programs_in(text, problem, prompts if isinstance(each, str | Path) else ())
         except Rejected as error:
             yield Added(name, "program", error.status.value, error=error.message)
         else:
-            addition.programs.extend(programs)
+            addition.programs.extend(program._replace(carried=source) for program in programs)
             yield from [Added(name, "program", Status.PENDING.value)] * len(programs)
+
+
+def _read_solutions(addition: Addition, given: Any, problem: Problem) -> Iterator[Added]:
+    for at, content in read_start_solutions(problem, given):
+        addition.solutions.append((at, content))
+        label = problem.instances[at].label
+        yield Added(name_of_solution(given), "solution", Status.PENDING.value, instance=label)
 
 
 def _programs_in(text: str, problem: Problem, prompts: Sequence[Shown]) -> list[AddedProgram]:

@@ -1,4 +1,4 @@
-"""Scoring program files and verifying solution files."""
+"""Scoring program files and verifying solutions."""
 
 import copy
 import secrets
@@ -13,6 +13,7 @@ import numpy as np
 
 from funsearch import wire
 from funsearch.api.given_programs import GivenProgram, GivenPrograms, each_of, name_of, text_of
+from funsearch.api.given_solutions import GivenSolution, as_solution, by_instance, is_file, name_of_solution
 from funsearch.api.problem_and_pool import (
     GivenInstance,
     GivenProblem,
@@ -159,29 +160,42 @@ def _seed_for(problem: Problem, seed: int | None) -> int | None:
 
 def verify(
     problem: GivenProblem,
-    file: str | Path,
+    file: GivenSolution,
     instance: GivenInstance | None = None,
     *,
     readable: Iterable[str] = (),
 ) -> Verdict:
-    """Check a solution file with the problem's own `evaluate`. No program runs.
+    """Check a solution, in a file or in memory, with the problem's own `evaluate`. No program runs.
 
     A file that cannot be read, or is too large to check, gets no verdict: it raises `UsageError`.
     """
+    if instance is None and (labels := list(by_instance(file))):
+        if len(labels) > 1:
+            raise UsageError(f"these are solutions for several instances; choose one: {'; '.join(labels)}")
+        instance = labels[0] or None
     loaded = open_problem(problem, () if instance is None else [instance], readable, verifying=True)
     if not loaded.verified:
         raise UsageError(f"{loaded.name} is a spec, which reports scores and has no solutions to verify")
     if instance is not None and len(loaded.instances) > 1:
         raise UsageError(f"{instance} names several instances, and a solution is for one")
-    return read_and_judge(loaded, loaded.instances[0], file)[1]
+    chosen = loaded.instances[0]
+    if solutions := by_instance(file, [chosen.label]):
+        if chosen.label not in solutions:
+            raise UsageError(f"there is no solution for {chosen.label}, only for {'; '.join(solutions)}")
+        file = solutions[chosen.label]
+    return read_and_judge(loaded, chosen, file)[1]
 
 
-def read_and_judge(loaded: Problem, chosen: Instance, file: str | Path) -> tuple[Any, Verdict]:
-    """The solution in a file, and whether it is valid."""
-    content = read_text_or_array(file)
+def read_and_judge(loaded: Problem, chosen: Instance, given: Any) -> tuple[Any, Verdict]:
+    """The solution that was given, and whether it is valid."""
+    file = name_of_solution(given)
+    content = read_text_or_array(given) if is_file(given) else given if isinstance(given, str) else None
     solution = None
     try:
-        solution = _read_solution(loaded, chosen, content, file)
+        if content is None:
+            solution = as_solution(loaded, chosen, given)
+        else:
+            solution = _read_solution(loaded, chosen, content, file)
         score = loaded.evaluate(copy.deepcopy(solution), chosen)
     except NotAList as error:
         raise UsageError(f"cannot read {file}: {error}") from None

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +20,7 @@ from funsearch.api.configuration import (
 )
 from funsearch.api.connecting import ModelFunction, Models, asks_in_chat, connect
 from funsearch.api.given_programs import GivenPrograms
+from funsearch.api.given_solutions import GivenSolution
 from funsearch.api.held_out_sets import held_out_of_run, open_validation, score_on_final_set, with_labels
 from funsearch.api.problem_and_pool import (
     GivenProblem,
@@ -51,13 +52,12 @@ from funsearch.replies.extraction import Program
 from funsearch.replies.program_files import from_file
 from funsearch.settings import Settings, resume_command
 from funsearch.signals import on_stop_signal, raise_interrupt
-from funsearch.store import inbox
+from funsearch.store import carried, inbox
 from funsearch.store.database import StoreError, explained
 from funsearch.store.reader import Reader
 from funsearch.store.writer import Writer
 
 log = logging.getLogger("funsearch")
-Files = str | Path | Iterable[str | Path]
 
 
 def search(
@@ -66,7 +66,7 @@ def search(
     *,
     model: Models | None = None,
     start: GivenPrograms = (),
-    start_solution: Files = (),
+    start_solution: GivenSolution = (),
     out: str | Path | None = None,
     config: str | Path | None = None,
     progress: Progress | None = None,
@@ -77,7 +77,7 @@ def search(
 
     `model` is a name, a function from a prompt to a reply, a `ModelSettings`, or a list of these.
     `start` gives further first programs, as `evaluate` takes them, or folders of other runs.
-    `start_solution` names files that a search problem begins from.
+    `start_solution` gives solutions that a search problem begins from, in files or in memory.
     `progress` is called with a `Summary` a few times a second.
     `client` is a Dask `Client`. `settings` are those of the TOML file, such as `samples`.
     """
@@ -86,13 +86,14 @@ def search(
     if loaded.is_search:
         chosen = for_a_search_problem(chosen, config, model)
     chosen, held = _fitted(chosen, loaded)
-    starts = read_start_programs(loaded, start)
-    solutions = inbox.Addition(solutions=read_start_solutions(loaded, paths_of(start_solution)))
+    starts, origins = read_start_programs(loaded, start)
+    solutions = inbox.Addition(solutions=read_start_solutions(loaded, start_solution))
     loaded = with_scales(loaded, chosen, client)
     directory = Path(out).expanduser() if out is not None else _new_directory(loaded.name)
     sources = {name: program.source for name, program in starts.items()}
     facts = {
         "starts": sources,
+        carried.FACT: origins,
         "search": loaded.is_search,
         "minimise": loaded.skeleton.minimise,
         "settings": to_store(chosen),
@@ -120,7 +121,7 @@ def resume(
     *,
     model: Models | None = None,
     start: GivenPrograms = (),
-    start_solution: Files = (),
+    start_solution: GivenSolution = (),
     config: str | Path | None = None,
     progress: Progress | None = None,
     client: Any = None,
@@ -134,8 +135,10 @@ def resume(
         lasting = {key: value for key, value in stored.items() if (key, value) != ("samples", 0)}
         chosen, functions = configure_resume(lasting, config, model, settings)
         loaded, chosen, held = _reopened(store, chosen)
-        starts = _unstored_starts(store, loaded) | read_start_programs(loaded, start)
-        solutions = inbox.Addition(solutions=read_start_solutions(loaded, paths_of(start_solution)))
+        given, origins = read_start_programs(loaded, start)
+        starts = _unstored_starts(store, loaded) | given
+        store.set_facts(**carried.merged(store, origins))
+        solutions = inbox.Addition(solutions=read_start_solutions(loaded, start_solution))
         store.set_facts(settings=to_store(chosen))
         if settings.get("instructions") == "":
             store.set_facts(hints=[])
@@ -287,10 +290,6 @@ def _facts_of(problem: Problem) -> dict[str, object]:
         "verified": problem.verified,
         "references": problem.references(),
     }
-
-
-def paths_of(files: Files) -> Iterable[str | Path]:
-    return [files] if isinstance(files, str | Path) else files
 
 
 def _new_directory(problem: str) -> Path:

@@ -12,7 +12,8 @@ from typing import Any
 from funsearch.api.added_files import Added, read_into
 from funsearch.api.configuration import configure
 from funsearch.api.connecting import Models, asks_in_chat
-from funsearch.api.given_programs import GivenPrograms, each_of
+from funsearch.api.given_programs import GivenPrograms
+from funsearch.api.given_solutions import GivenSolution, each_given
 from funsearch.api.reading import open_run
 from funsearch.api.searching import take_additions, task_as_it_is_now
 from funsearch.errors import FunSearchError, Status, UsageError
@@ -33,7 +34,7 @@ _LOOK_EVERY = 0.1
 
 def add(
     directory: str | Path,
-    files: GivenPrograms = (),
+    files: GivenPrograms | GivenSolution = (),
     *,
     instructions: str = "",
     client: Any = None,
@@ -43,7 +44,7 @@ def add(
 
     A live run scores them itself. For a stopped one that happens here, with `settings` such as `workers`.
     """
-    directory, given = open_run(directory).directory, each_of(files)
+    directory, given = open_run(directory).directory, each_given(files)
     addition = inbox.Addition(hint=Settings.of({"instructions": instructions}).instructions.strip())
     if not given and not addition.hint:
         raise UsageError("there is nothing to add; name a file, or give --instructions")

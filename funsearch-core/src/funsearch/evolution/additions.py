@@ -11,7 +11,7 @@ from funsearch.evolution.scorer import Scorer
 from funsearch.evolution.scoring_queue import ScoringQueue
 from funsearch.program.rules import check
 from funsearch.replies.extraction import Program
-from funsearch.store import inbox
+from funsearch.store import carried, inbox
 from funsearch.store.writer import Lineage
 
 log = logging.getLogger("funsearch")
@@ -42,11 +42,14 @@ class Additions:
         if addition.hint and addition.hint not in hints:
             self._store.set_facts(hints=[*hints, addition.hint])
             self.on_hint()
-        samples = [
-            self._queue.add(Lineage("user", tuple(parents)), self._checked(source), reply)
-            for source, parents, reply in addition.programs
-        ]
+        samples = [self._take_program(each) for each in addition.programs]
         return inbox.Receipt(was_readable=True, samples=samples, solutions=solutions)
+
+    def _take_program(self, added: inbox.AddedProgram) -> int:
+        program = self._checked(added.source)
+        if added.carried and isinstance(program, Program):
+            self._store.set_facts(**carried.merged(self._store, {str(program.fingerprint): added.carried}))
+        return self._queue.add(Lineage("user", tuple(added.parents)), program, added.reply)
 
     def _take_solution(self, instance: int, content: bytes) -> tuple[float | None, str | None]:
         """It is checked again, since this run's copy of the problem may not be the one that read it."""

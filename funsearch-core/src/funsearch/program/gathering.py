@@ -23,6 +23,7 @@ import numpy as np
 from funsearch.errors import UsageError
 from funsearch.program.live_code import LiveCode, code_of_class, code_of_function, function_behind
 from funsearch.program.source import Edit, SourceFile
+from funsearch.program.unused_members import UnusedMembers
 
 _MISSING = object()
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, tuple, list, set, frozenset, dict)
@@ -31,9 +32,15 @@ _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, tuple, list,
 class Gathering:
     """One file in the making. Whatever cannot be written raises `UsageError`."""
 
-    def __init__(self, is_copied: Callable[[str], bool], left_out: Iterable[object] = ()) -> None:
+    def __init__(
+        self,
+        is_copied: Callable[[str], bool],
+        left_out: Iterable[object] = (),
+        unused: UnusedMembers | None = None,
+    ) -> None:
         """`is_copied` tells the modules to copy from, by name. `left_out` are decorators to do without."""
         self._is_copied, self._left_out = is_copied, list(left_out)
+        self._unused = unused or UnusedMembers(None)
         self._values: dict[str, object] = {}
         self._imports: set[str] = set()
         self._statements: list[str] = []
@@ -83,6 +90,8 @@ class Gathering:
             return self.call(Path, [str(value)], {})
         name = self._copied_name(value) or getattr(value, "__name__", None)
         if isinstance(name, str) and (self._copied_name(value) or self._import_of(name, value)):
+            if not self._copied_name(value) and self._is_taken(name, value):  # As by `np.bool`.
+                name = f"{str(getattr(value, '__module__', '')).partition('.')[0]}_{name}"
             self.bind(name, value)
             return name
         if isinstance(value, functools.partial):
@@ -99,6 +108,9 @@ class Gathering:
             *(f"{k}={self.expression(v)}" for k, v in keywords.items()),
         ]
         return f"{self.expression(function)}({', '.join(parts)})"
+
+    def _is_taken(self, name: str, value: object) -> bool:
+        return self._values.get(name, getattr(builtins, name, value)) is not value
 
     # Data
 
@@ -132,7 +144,7 @@ class Gathering:
             or inspect.getattr_static(kind, "__new__") is not vars(object)["__new__"]
         ):
             raise UsageError(f"an object of the class {kind.__name__} cannot be written out")
-        return self.call(restored, (kind, vars(value)), {})
+        return self.call(restored, (kind, self._unused.state_of(value)), {})
 
     def _pickled(self, value: object) -> str:
         """An object of a library, such as a graph."""
@@ -171,7 +183,7 @@ class Gathering:
     def _copy(self, value: Any) -> None:
         function = function_behind(value)
         code = code_of_function(function) if function else code_of_class(value)
-        source = SourceFile(code.text, "a definition")
+        source = SourceFile(self._unused.without_them(value, code.text), "a definition")
         node = source.tree.body[0]
         assert isinstance(node, ast.FunctionDef | ast.ClassDef)
         if function and function is not value and not node.decorator_list:

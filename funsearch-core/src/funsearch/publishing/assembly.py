@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 
 from funsearch.errors import FunSearchError, UsageError
+from funsearch.kit.symmetry.skeleton import without_manual
 from funsearch.problems.problem import Problem
 from funsearch.program.loading import standalone
 from funsearch.publishing.checks import add_check, write_files
@@ -17,7 +18,7 @@ from funsearch.records import Credit
 _CREDITS = {
     Credit.START: "the user: it is the starting solution, and nothing improved on it",
     Credit.SEED: "the problem's seed program and CPU time, with no model",
-    Credit.USER: "a program that the user gave, with no model of the run's",
+    Credit.USER: "a program that the user gave",
     Credit.MODEL: "work that rests on a model's program",
 }
 
@@ -64,11 +65,19 @@ def _laid_out(problem: Problem, result: Result) -> Layout:
         lstrip_blocks=True,
     )
     environment.filters.update(code=_code, block=_block, exact=_exact, model=public_name)
-    pairs = zip(result.solutions, problem.instances, strict=True)
+    pairs = list(zip(result.solutions, problem.instances, strict=True))
+    structures = [
+        layout.add(layout.name_for("structure", at, ".txt"), text.strip() + "\n")
+        for at, (solution, instance) in enumerate(pairs)
+        if (text := problem.structure(solution, instance, result.notes.get(instance.label)))
+    ]
     readme = environment.get_template("README.md.txt").render(
         check=add_check(problem, result, layout),
         problem=problem,
+        task=without_manual(problem.skeleton.task),
+        structures=structures,
         result=result,
+        code=_code,
         summary=result.summary,
         layout=layout,
         programs=programs,

@@ -8,6 +8,7 @@ import os
 import pickle
 import random
 import sys
+import textwrap
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,18 +17,21 @@ from typing import Any
 import numpy as np
 
 from funsearch import kit
-from funsearch.errors import UsageError
+from funsearch.errors import FunSearchError, UsageError
 from funsearch.hookspecs import hookimpl
 from funsearch.problems.hook_problem import HookProblem
+from funsearch.problems.problem import Instance, Problem
 from funsearch.problems.specs.spec import Spec
 from funsearch.program import chance
 from funsearch.program.gathering import Gathering
+from funsearch.program.unused_members import UnusedMembers
 from funsearch.publishing.layout import Layout, as_json
 
 _LONGEST_INLINE = 100
-_OWN_NAMES = {"HERE", "CHECKS", "read_json", "check_all"}
+_OWN_NAMES = {"HERE", "CHECKS", "read_json", "give_up", "check_all"}
 _CHECKS_SOLUTIONS = '''\
 """Checks a solution and prints its score. If it is invalid, this says why and exits with status 1.
+Status 2 means that there is no verdict, as when a file cannot be read or a library is missing.
 
     python check.py             the solution beside this file
     python check.py FILE...     others of the same form, one for each instance
@@ -46,18 +50,23 @@ HERE = Path(__file__).absolute().parent
 
 
 def read_json(file):
-    return json.loads(Path(HERE, file).read_bytes())
+    content = Path(HERE, file).read_bytes()
+    try:
+{reading}    except ValueError:
+        give_up(f"cannot read {{file}}: it must be JSON, in the form of {{CHECKS[0][1]}}{other_form}")
 
 
 def check_all(files):
     if len(files) != len(CHECKS):
-        sys.exit(f"expected one file for each of the {{len(CHECKS)}} instances")
+        give_up(f"expected one file for each of the {{len(CHECKS)}} instances")
 {prelude}    scores = []
     for (instance, _, check), file in zip(CHECKS, files):
         try:
             scores.append(float(check(file)))
             if not math.isfinite(scores[-1]):
                 raise ValueError(f"the score is {{scores[-1]}}")
+        except (ImportError, OSError, MemoryError) as error:
+            give_up(f"{{type(error).__name__}}: {{error}}")
         except Exception as error:
             sys.exit(f"{{file}} is refused for {{instance}}: {{type(error).__name__}}: {{error}}")
         print(f"{{instance}}: {verdict} {{scores[-1]!r}}".removesuffix(".0"))
@@ -67,6 +76,17 @@ def check_all(files):
 
 if __name__ == "__main__":
     check_all([Path(name).absolute() for name in sys.argv[1:]] or [file for _, file, _ in CHECKS])
+"""
+_IMPORTING = """\
+try:
+{imports}except ImportError as error:
+    give_up(f"this check needs {{error.name}}, which is not installed")
+"""
+_GIVING_UP = """
+
+def give_up(reason):
+    print(f"No verdict: {reason}", file=sys.stderr)
+    sys.exit(2)
 """
 _SPEC_SCORE = '''
 
@@ -87,26 +107,68 @@ def reported_score(file, *arguments, **keywords):
 '''
 
 
-def from_plugins_check(checks: list[partial[float]], layout: Layout, solutions: list[Any]) -> str:
+def from_plugins_check(
+    problem: Problem, checks: list[partial[float]], layout: Layout, solutions: list[Any]
+) -> str:
     gathering = _gathering(checks[0].func)
     calls = []
     for at, check in enumerate(checks):
         arguments = _arguments(gathering, check.keywords, layout, at)
         calls.append(f"{gathering.expression(check.func)}({', '.join(['read_json(file)', *arguments])})")
-    return _CHECKS_SOLUTIONS + _whole(gathering, calls, _solution_files(layout, solutions), layout)
+    return _checking(problem, gathering, calls, layout, solutions)
 
 
 def from_evaluate(problem: HookProblem, layout: Layout, solutions: list[Any]) -> str:
     """The plugin's own code, with what it uses of the kit, and with kernels left uncompiled."""
-    evaluator = problem.evaluator
-    gathering = _gathering(evaluator.function)
-    calls = []
+    function = problem.evaluator.function
+    unused = UnusedMembers(getattr(function, "__self__", None))
+    while True:
+        gathering = _gathering(function, unused)
+        calls = _evaluating_calls(problem, gathering, layout, solutions)
+        if not unused.take_back_those_in("\n".join([gathering.text, *calls])):
+            return _checking(problem, gathering, calls, layout, solutions)
+
+
+def _evaluating_calls(
+    problem: HookProblem, gathering: Gathering, layout: Layout, solutions: list[Any]
+) -> list[str]:
+    evaluator, calls = problem.evaluator, []
     for at, (instance, solution) in enumerate(zip(problem.instances, solutions, strict=True)):
         given = {"instance": instance.value} if "instance" in evaluator.argnames else {}
         arguments = [f"solution={_with_arrays(gathering, solution, 'read_json(file)')}"]
         arguments += _arguments(gathering, given, layout, at)
         calls.append(f"{gathering.expression(evaluator.function)}({', '.join(arguments)})")
-    return _CHECKS_SOLUTIONS + _whole(gathering, calls, _solution_files(layout, solutions), layout)
+    return calls
+
+
+def _checking(
+    problem: Problem, gathering: Gathering, calls: list[str], layout: Layout, solutions: list[Any]
+) -> str:
+    pairs = zip(solutions, problem.instances, strict=True)
+    reads_rows = all(_reads_back(problem, each, instance) for each, instance in pairs)
+    files = _solution_files(layout, solutions)
+    return _CHECKS_SOLUTIONS + _whole(gathering, calls, files, layout, reads_rows=reads_rows)
+
+
+def _reads_back(problem: Problem, solution: Any, instance: Instance) -> bool:
+    """A problem's own form of file may leave something out, or mean other numbers."""
+    try:
+        text = problem.write_solution(solution, instance)
+        return bool(json_or_rows(text.encode()) == json.loads(as_json(solution)))
+    except (FunSearchError, ValueError, AttributeError):  # Some solutions have no form but our JSON.
+        return False
+
+
+def json_or_rows(content: bytes) -> Any:
+    """JSON, or a row or a number a line, with commas or spaces between the numbers of a row."""
+    try:
+        return json.loads(content)
+    except ValueError:
+        lines = filter(bytes.strip, content.removeprefix(b"\xef\xbb\xbf").splitlines())
+        rows = [json.loads(b"[%b]" % (line if b"," in line else b",".join(line.split()))) for line in lines]
+        if not rows:
+            raise
+        return [row[0] if len(row) == 1 else row for row in rows]
 
 
 def through_funsearch(problem: HookProblem, layout: Layout, solutions: list[Any]) -> str:
@@ -124,7 +186,11 @@ def through_funsearch(problem: HookProblem, layout: Layout, solutions: list[Any]
 
 
 def verified_score(problem: str, file: str, instance: str, readable: list[str]) -> Any:
-    verdict = __import__("funsearch").verify(problem, file, instance, readable=readable)
+    funsearch = __import__("funsearch")
+    try:
+        verdict = funsearch.verify(problem, file, instance, readable=readable)
+    except funsearch.FunSearchError as error:  # The file or the problem cannot be read, which is no verdict.
+        raise OSError(error) from None
     if not verdict.valid:
         raise ValueError(verdict.error)
     return verdict.score
@@ -158,11 +224,11 @@ def package_of(function: Callable[..., Any]) -> str:
     return str(inspect.unwrap(function).__module__).partition(".")[0]
 
 
-def _gathering(function: Callable[..., Any]) -> Gathering:
+def _gathering(function: Callable[..., Any], unused: UnusedMembers | None = None) -> Gathering:
     own = {package_of(function), "funsearch"}
     numba = sys.modules.get("numba")
     left_out = [hookimpl, kit.kernel, *([numba.njit, numba.jit] if numba else [])]
-    return Gathering(lambda module: module.partition(".")[0] in own, left_out)
+    return Gathering(lambda module: module.partition(".")[0] in own, left_out, unused)
 
 
 def _solution_files(layout: Layout, solutions: list[Any]) -> list[str]:
@@ -227,7 +293,14 @@ def typed_array(data: Any, dtype: str, empty_shape: Any = (0,)) -> Any:
 
 
 def _whole(
-    gathering: Gathering, calls: list[str], files: list[str], layout: Layout, more: str = "", folder: str = ""
+    gathering: Gathering,
+    calls: list[str],
+    files: list[str],
+    layout: Layout,
+    more: str = "",
+    folder: str = "",
+    *,
+    reads_rows: bool = False,
 ) -> str:
     """`folder` is where the check has to work, if its code names files by relative paths."""
     if taken := _OWN_NAMES.intersection(gathering.names):
@@ -246,5 +319,23 @@ def _whole(
     place = ""
     if prelude and "__file__" in gathering.text:
         place = f"__file__ = str(HERE / {layout.problem!r})  # Where the code above came from.\n"
-    ending = _ENDING.format(place=place, rows=rows, prelude=prelude, verdict=verdict)
-    return layout.without_paths(gathering.text + more + ending)
+    reading, other_form = "        return json.loads(content)\n", ""
+    if reads_rows:
+        reading = f"        return {gathering.expression(json_or_rows)}(content)\n"
+        other_form = ", or have a row a line and nothing else"
+    ending = _ENDING.format(
+        place=place, rows=rows, prelude=prelude, verdict=verdict, reading=reading, other_form=other_form
+    )
+    return layout.without_paths(_with_imports_guarded(gathering.text) + more + ending)
+
+
+def _with_imports_guarded(text: str) -> str:
+    """A missing library must not end the check as an invalid solution does."""
+    imports, _, rest = text.partition("\n\n")
+    lines = [line + "\n" for line in imports.splitlines()]
+    libraries = [line for line in lines if line.split()[1].partition(".")[0] not in sys.stdlib_module_names]
+    guarded = (
+        "\n\n" + _IMPORTING.format(imports=textwrap.indent("".join(libraries), "    ")) if libraries else ""
+    )
+    own = "".join(line for line in lines if line not in libraries)
+    return f"{own}{_GIVING_UP}{guarded}\n{rest}"

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import inspect
 import logging
 import math
 import os
@@ -42,6 +43,8 @@ class PublishedCheck:
     """What it printed when it was tried. That of a spec runs a model's program, so it is not tried."""
     obstacle: str = ""
     """Why it cannot do without FunSearch."""
+    claim: str = ""
+    """What a second check says that it confirms."""
 
 
 def add_check(problem: Problem, result: Result, layout: Layout) -> PublishedCheck:
@@ -72,8 +75,8 @@ def add_check(problem: Problem, result: Result, layout: Layout) -> PublishedChec
     before = dict(layout.files)
     if len(own) == len(solutions):
         try:
-            output = tried(lambda: check_file.from_plugins_check(own, layout, solutions), hidden)
-            return PublishedCheck("own", _libraries(layout), output)
+            output = tried(lambda: check_file.from_plugins_check(problem, own, layout, solutions), hidden)
+            return PublishedCheck("own", _libraries(layout), output, claim=inspect.getdoc(own[0].func) or "")
         except UsageError as error:  # It cannot be copied. One that runs and disagrees stops everything.
             log.warning("The problem's own check is left out: %s.", error)
             layout.files = dict(before)
@@ -85,6 +88,11 @@ def add_check(problem: Problem, result: Result, layout: Layout) -> PublishedChec
     except FunSearchError as error:
         layout.files, obstacle = before, str(error)
     output = tried(lambda: check_file.through_funsearch(problem, layout, solutions), [])
+    log.warning(
+        "check.py needs FunSearch and the problem, since the evaluator could not be copied out: %s. "
+        "For a check that stands alone, remove that cause, or add the hook funsearch_standalone_check.",
+        obstacle,
+    )
     return PublishedCheck("funsearch", ["FunSearch", "the problem's own libraries"], output, obstacle)
 
 

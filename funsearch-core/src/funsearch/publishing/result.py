@@ -5,7 +5,8 @@ from typing import Any
 
 from funsearch import wire
 from funsearch.records import Provenance, Sample, Summary
-from funsearch.store import finds, standings, validations
+from funsearch.store import carried, finds, standings, validations
+from funsearch.store.carried import Carried
 from funsearch.store.reader import Reader, Version
 
 
@@ -24,6 +25,12 @@ class Result:
     """The finders, and every program in a chain."""
     untuned: dict[int, Sample]
     """For each of those, the program as its author wrote it, before any tuning."""
+    carried: dict[int, Carried]
+    """For those of them that came from another run, who wrote them there."""
+    earlier_models: list[str]
+    """The authors of all programs that were carried over."""
+    notes: dict[str, Any]
+    """By instance, what came with its solution, such as the generators of its group."""
     allowed: dict[int, float]
     """By solution of a chain, the CPU seconds that its attempt was given."""
     start_solutions: dict[int, Any]
@@ -50,6 +57,7 @@ def read_result(store: Reader) -> Result | None:
         finders = [store.sample(chain[-1].program) for chain in chains]
     in_chains = map(store.sample, {step.program for step in steps})
     programs = {each.id: each for each in (*finders, *in_chains) if each}
+    untuned = {number: standings.untuned(store, each) or each for number, each in programs.items()}
     return Result(
         summary=summary,
         version=store.version(),
@@ -58,7 +66,10 @@ def read_result(store: Reader) -> Result | None:
         finders=finders,
         chains=chains,
         programs=programs,
-        untuned={number: standings.untuned(store, each) or each for number, each in programs.items()},
+        untuned=untuned,
+        carried={at: origin for at, each in untuned.items() if (origin := carried.of_sample(store, each))},
+        earlier_models=carried.models(store),
+        notes={label: wire.decode(each) for label, each in store.best_notes().items()},
         allowed={step.id: finds.seconds_allowed(store.db, step.id) for step in steps if step.program},
         start_solutions={
             step.id: wire.decode(store.solutions(step.id)) for step in steps if not step.program

@@ -18,7 +18,7 @@ from funsearch.report.markup import SizeLimit, render
 from funsearch.report.program_table import ProgramTable
 from funsearch.report.solutions import SolutionViewer
 from funsearch.settings import NO_MODEL, resume_command
-from funsearch.store import analysis, rises, standings
+from funsearch.store import analysis, carried, rises, standings
 from funsearch.store.reader import Reader
 from funsearch.store.rises import Gains, Record
 
@@ -74,6 +74,7 @@ class View:
             without_model = rises.records_without_model(reader) if summary.search and summary.samples else []
             gains, attempts = rises.gains_of(reader, records), AttemptHistory(reader)
             best, chains = self._best_in(reader), self._chains_in(reader, summary)
+            origins, earlier_models = _carried_in(reader, best, summary), carried.models(reader)
             stored, search_notes = reader.best_solutions(), reader.best_notes() if summary.search else {}
             rows = self._table.rows(reader, self._samples, self._notable(best, chains, records))
             version, set_up = reader.version().name, analysis.set_up(reader) if self._runs > 1 else None
@@ -91,6 +92,8 @@ class View:
             "solutions": solutions,
             "notes": notes,
             "chains": chains,
+            "carried": origins,
+            "earlier_models": earlier_models,
             "gains": gains,
             "records": records,
             "progress": progress_of([curves]),
@@ -187,6 +190,13 @@ class View:
         if best:
             yield from best.ancestry.shown
         yield from (record.program for record in records[::-1][:_RECORDS_LISTED])
+
+
+def _carried_in(reader: Reader, best: BestProgram | None, summary: Summary) -> dict[int, carried.Carried]:
+    """Of the best program's first ancestor and the finders of records, those that came from other runs."""
+    finders = [reader.sample(each.program) for each in summary.search.records] if summary.search else []
+    samples = filter(None, [best.ancestry.root if best else None, *finders])
+    return {each.id: origin for each in samples if (origin := carried.of_sample(reader, each))}
 
 
 def _chosen(sample: Sample) -> Record:

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypedDict
 
 from funsearch import wire
 from funsearch.errors import FunSearchError
+from funsearch.store.carried import Carried
 from funsearch.store.database import StoreError
 
 _FOLDER, _ENDING = "inbox", ".addition"
@@ -24,6 +25,7 @@ class AddedProgram(NamedTuple):
     """The samples that it was written from."""
     reply: str | None
     """The reply that it was taken from, if any."""
+    carried: Carried | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,10 @@ from funsearch.kit import plain_fractions
 
 
 def sum_of_radii(solution: Any, n: int) -> float:
-    """The sum of the radii of n discs (x, y, r) in the unit square, which may touch but not overlap."""
+    """The sum of the radii of n discs (x, y, r) in the unit square, which may touch but not overlap.
+
+    The arithmetic is exact, and no overlap is allowed, however small.
+    """
     discs = [plain_fractions(row) for row in solution]
     if len(discs) != n:
         raise ValueError(f"expected {n} discs, got {len(discs)}")

@@ -1,6 +1,7 @@
 """What a model is shown of a subset problem: the helpers' manual, and a first search that suits any space."""
 
 import inspect
+import re
 from collections.abc import Callable, Sequence
 
 from funsearch.kit.symmetry.space import SubsetSpace
@@ -112,3 +113,9 @@ def subset_skeleton(
         helpers={"space_for": space_for},
         seconds=seconds,
     )
+
+
+def without_manual(task: str) -> str:
+    """The task for a reader, who writes no program."""
+    pattern = ".*?".join(map(re.escape, MANUAL.format(parameters="\0").strip().split("\0")))
+    return re.sub(rf"\s*{pattern}", "", task)
