@@ -185,12 +185,10 @@ def test_a_stated_idea_is_found(text):
     assert stated_idea("Ideas: none.\nIdea:\n```python\nidea = 1\n```") == ""
 
 
-def test_only_a_slow_parent_is_shown_with_its_time():
-    prompts = Prompts(open_problem("capset"), Settings.of({}))
-    text = prompts.build(
-        [Parent(1, CODE, 1.0, seconds=0.4), Parent(2, CODE, 2.0, seconds=12.3)], chat=True
-    ).text
-    assert re.findall(r"It runs for .*", text) == ["It runs for 12 s."]
+def test_only_a_slow_parent_is_shown_with_its_time(tmp_path):
+    replies = [reply("Quick.", "return 1.0"), reply("Slow.", "import time; time.sleep(1.4); return 2.0")]
+    prompts = prompts_of(tmp_path, problem_file(tmp_path, PROBLEM.format(minimise=False)), replies)
+    assert ["It uses 1 s of its time." in text for text in prompts] == [False, False, True, True]
 
 
 def test_the_request_fits_the_parent():

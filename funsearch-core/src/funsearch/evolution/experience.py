@@ -71,7 +71,6 @@ class Experience:
             if self._store.is_search
             else 0,
             history=self._history(written),
-            seconds=sample.seconds or 0.0,
         )
 
     def lessons(self) -> Lessons:

@@ -69,13 +69,15 @@ class Feedback:
     """From `funsearch_feedback`."""
     printed: str = ""
     """The end of what the program printed."""
-    # The rest is for an attempt of a search.
+    # The next four are for an attempt of a search.
     score: float | None = None
     start_score: float | None = None
     """That of `attempt.best`. None on a cold start."""
     rise: Sequence[Sequence[float]] = ()
     """A few pairs of CPU seconds and the best score by then."""
     error: str | None = None
+    seconds: int = 0
+    """Unless it is a search, the program's own time on all instances. Whole, so that prompts can repeat."""
 
 
 @dataclass(frozen=True)

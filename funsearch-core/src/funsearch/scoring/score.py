@@ -34,6 +34,7 @@ class _Result:
     messages: list[bytes]
     efforts: list[tuple[float, int]]
     printed: str
+    own_seconds: float
 
 
 def scoring_job(
@@ -165,20 +166,20 @@ def _solve_and_evaluate(
             now = time.monotonic()
             messages[at], efforts[at] = child.last_message, (now - last, len(child.last_message))
             last = now
-    return _Result(scores, messages, efforts, child.printed)
+    return _Result(scores, messages, efforts, child.printed, child.own_seconds)
 
 
 def _feedback(problem: Problem, result: _Result) -> list[Feedback]:
-    """An entry for each of the first instances that there is anything to say of. The last has what was printed."""
+    """An entry for each of the first instances that there is anything to say of. The last has time and print."""
     entries = []
     for instance, message in list(zip(problem.instances, result.messages, strict=True))[:MOST_FEEDBACK]:
         # The score is verified, and stands whatever becomes of the comment on it.
         with contextlib.suppress(Exception):
             if text := problem.feedback(wire.decode(message)["value"], instance):
                 entries.append(Feedback(instance.label, text))
-    if result.printed:
+    if result.printed or result.own_seconds >= 1:
         last = entries.pop() if entries else Feedback("")
-        entries.append(replace(last, printed=result.printed))
+        entries.append(replace(last, printed=result.printed, seconds=int(result.own_seconds)))
     return entries
 
 

@@ -22,8 +22,9 @@ _GENERALISE = (
 )
 _NO_CHANCE = "Don't use random numbers without a fixed seed, or a clock."
 _TUNING = (
-    "Numeric constants are tuned automatically afterwards, so spend your effort on the structure. The tuner has "
-    "a few seconds and reruns the program for each variant, so one that takes over a second is hardly tuned."
+    "Numeric constants, whole numbers too, are tuned automatically afterwards, so spend your effort on the "
+    "structure. Only gains are kept. The tuner has a few seconds and reruns the program for each variant, so one "
+    "that takes over a second is hardly tuned."
 )
 
 

@@ -90,7 +90,7 @@ the lines that take their place
 >>>>>>> REPLACE
 
 For a rewrite, give instead one Python code block that has each new or changed function, class and table in full. \
-Whatever you leave out is kept."""
+Whatever you leave out is kept if it is still used, and then uses your new definitions."""
 _IDEA = (
     "Begin your reply with one line, `Idea: ...`, that gives your approach in at most 25 words to someone who "
     "won't see the code."

@@ -53,9 +53,7 @@ def results(parent: Parent, labels: Sequence[str], quote: Quoter, *, is_search: 
             for label, score in zip(labels, parent.scores, strict=True)
         ]
         lines.append(f"Scores: {'; '.join(scores[:_MOST_SCORES])}{'; ...' * (len(scores) > _MOST_SCORES)}.")
-    # Shorter times tell a model nothing, and would keep the prompts of a run from repeating.
-    if parent.seconds >= 1 and not is_search:
-        lines.append(f"It runs for {parent.seconds:.0f} s.")
+    lines += [f"It uses {entry.seconds} s of its time." for entry in parent.feedback if entry.seconds]
     previous: list[str] = []
     for entry in parent.feedback[:MOST_FEEDBACK]:
         place = f" on {quote.instance(entry.instance)}" if len(labels) > 1 else ""

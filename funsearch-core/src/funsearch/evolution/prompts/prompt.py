@@ -26,8 +26,6 @@ class Parent:
     attempts: int = 0
     """How many attempts the score of a search rests on."""
     history: History | None = None
-    seconds: float = 0.0
-    """How long it took to score."""
 
 
 @dataclass(frozen=True)
