@@ -100,10 +100,10 @@ def test_an_instance_gains_over_its_best_start_however_its_record_was_found(tmp_
         run.find(16, start=worse, instance=1)
         run.find(7, instance=2)
         run.sample(1)
-    assert "Without a model, the starting solution and 3 s of attempts reached 12." in words(
+    assert "Without a model, the given solution and 3 s of attempts reached 12." in words(
         report(run.directory)
     )
-    assert "Without a model 12, given the start, in 0:00:03" in status(run)
+    assert "Without a model 12, given your solution, in 0:00:03" in status(run)
     assert re.findall(r"gained (\S+) over", words(report(run.directory))) == ["+3", "+1"]
     assert re.findall(r"Gained (\S+) over", status(run)) == ["3", "1"]
 
@@ -119,6 +119,41 @@ def test_neither_an_unbeaten_start_nor_a_polish_is_anybodys_work(tmp_path):
     assert "Records 1 (1 from a model)" in status(run)
     text = words(report(run.directory))
     assert "Beat their parents Records" in text and "m 1 100% 0 1 0 100" in text
+
+
+@pytest.mark.parametrize("origin", ["user", "seed"])
+def test_what_a_users_search_program_finds_is_the_users(tmp_path, origin):
+    with ScriptedSearch(tmp_path / "run") as run:
+        run.find(11, start=run.find(10))
+        mine = run.find(20, program=run.add(Lineage(origin), 20), credit="user")
+        run.find(22, start=mine, credit="user")
+        run.find(30, program=None)
+        run.sample(1)
+        page, text = words(report(run.directory)), status(run)
+        assert "the search has improved the best score 2 times, by +3 in all" in page
+        assert "The user's programs and solutions improved it 2 times, last to 30" in page
+        assert "Records 2 set by the search after the first solution; apart from these, 2 by your" in text
+        assert "it is the added solution" in text and "Added solution 30" in page
+        assert "starting solution" not in (page + text).lower()
+        run.find(31, start=mine, credit="user")
+    assert "Without a model 31, given your solution and your programs, in" in status(run)
+    assert "of attempts, with the user's programs, reached 31" in words(report(run.directory))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("is_warm", [False, True])
+def test_a_tie_to_ten_digits_takes_neither_time_nor_credit(tmp_path, sign, is_warm):
+    with ScriptedSearch(tmp_path / "run", minimise=sign < 0) as run, ScriptedSearch(tmp_path / "other"):
+        first = run.find(2 * sign, start=run.find(sign))
+        run.find(
+            2 * sign + sign * 1e-11, program=run.sample(1), start=first if is_warm else None, credit="model"
+        )
+    page = words(report(run.directory))
+    assert "with no model: an attempt of program #1, after 2 s" in page
+    assert "The last gain came after 2 s" in page and "2 attempts of 1 program led from nothing" in page
+    assert "a later one of program #2" in page
+    assert re.search(r"Found by the seed .*; program 2 improved only its last digits", status(run))
+    assert re.search(rf"m {2 * sign} . 2 s 3 s ", words(report(run.directory, tmp_path / "other")))
 
 
 def test_a_sample_that_waits_for_its_score_is_not_invalid(tmp_path):

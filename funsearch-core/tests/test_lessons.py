@@ -120,7 +120,9 @@ def test_a_search_is_told_its_records(tmp_path):
     replies = [reply("More.", "print('at', n)\n    yield 11 * n", "search(n, attempt)")]
     for text in prompts_of(tmp_path, problem_file(tmp_path, SEARCH), replies)[-2:]:
         for n in (1, 2):
-            assert f"on n={n} is {11 * n}. CPU time alone, with no model's program, reached {10 * n}." in text
+            assert (
+                f"on n={n} is {11 * n}. CPU time alone, with only the seed program, reached {10 * n}." in text
+            )
             assert (
                 f"Its best: {11 * n} at " in text and f"> It holds {11 * n}." in text and f"> at {n}" in text
             )

@@ -135,9 +135,8 @@ def test_runs_that_differ_only_by_seed_are_grouped(tmp_path, minimise):
                 run.add(Lineage("seed"), 20 * minimise)
             run.sample(score)
     table = words(report(*(tmp_path / name for name in runs))).partition("Each run")[0]
-    assert re.search(
-        "3 runs that differ only by seed median 6 range 5 to 9 a seed 1 .* b seed 2 .* c seed 3", table
-    )
+    assert "3 runs that differ only by seed median 6 range 5 to 9" in table
+    assert re.findall(r"(\w) seed \d", table) == list("acb" if minimise else "bca")
     ranking = ["median 6", "other m 7", "started m 8"]
     assert sorted(ranking, key=table.index) == (ranking if minimise else ranking[::-1])
 
@@ -159,6 +158,19 @@ def test_curves_and_islands_follow_the_store(tmp_path):
     assert curves.cost == ((0, 4), (3, 8), (15, 9), (15, 9))
     assert _island_points(0, samples, []) == [(0, 4), (1, 6), (2, 8)]
     assert _island_points(1, samples, resets) == [(0, 4), (3, 5), (3, 8), (4, 9)]
+
+
+def test_an_island_is_drawn_only_from_its_opening(tmp_path):
+    with ScriptedRun(tmp_path / "run", first_islands=1) as run:
+        run.reset(1, run.sample(8))
+        run.sample(9, island=1)
+        samples = SampleHistory(1)
+        samples.update(run.store)
+        assert _island_points(1, samples, analysis.resets(run.store), is_late=True) == [(1, 8), (2, 9)]
+        late = report(run.directory)
+        run.store.set_facts(first_islands=2)
+        run.store.commit()
+    assert late.partition("Island 1")[2][:2000] != report(run.directory).partition("Island 1")[2][:2000]
 
 
 def test_a_program_that_is_added_after_a_reset_joins_every_islands_chart(tmp_path):

@@ -112,6 +112,7 @@ def test_light_dark_and_narrow(page, real_run):
             ]
         )
     assert all(light != dark for light, dark in zip(*colours, strict=True))
+    expect(page.locator(".solutions img")).to_have_css("background-color", "rgb(255, 255, 255)")
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 

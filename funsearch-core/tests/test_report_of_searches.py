@@ -13,6 +13,7 @@ from funsearch.report.chain import chain_of
 from funsearch.report.page import page_of, views_of
 from funsearch.store import finds, rises
 from funsearch.store.reader import Reader
+from testbed import cli
 from testbed.pages import download, report, words
 from testbed.scripted_runs import ScriptedSearch
 
@@ -59,6 +60,7 @@ def test_a_real_run_with_no_model(tmp_path):
         "Best score, verified 2.635983085 Starting solution 6 A score is the <number>. Lower is better."
         in text
     )
+    assert re.search("A score is +the <number>", cli("status", run.directory).stdout)
     assert "Found by the seed program and CPU time, with no model" in text
     assert "gained -3.36402 over the starting solution" in text
     assert "2 attempts of 1 program led from the starting solution to 2.635983085" in text

@@ -20,6 +20,7 @@ from funsearch.testing import check_problem
 from testbed import FUNSEARCH, cli
 from testbed.cluster import Cluster
 from testbed.mock_model import fenced
+from testbed.pages import report as page_of
 
 # A solution is a list that holds one number, which is its score.
 PROBLEM = '''
@@ -299,6 +300,32 @@ def test_programs_are_ranked_on_their_own_merit(tmp_path, sign):
     status = cli("status", run.directory).stdout
     assert "100 over the starting solution" in status
     assert ("lower is better" in status) == (sign < 0)
+
+
+def test_a_warm_attempt_that_gives_nothing_has_only_gained_nothing(tmp_path):
+    bodies = ["yield from ()", "return attempt.best and 1 / 0", "if attempt.best is None: yield [11 - 2]"]
+    run = funsearch.search(
+        problem_file(tmp_path), model=replying(*bodies), samples=3, workers=1, out=tmp_path / "run"
+    )
+    _, polisher, broken, builder = run.samples()
+    assert [each.status for each in (polisher, broken, builder)] == ["no_gain", "exception", "ok"]
+    assert "must return" not in polisher.error and "ZeroDivisionError" in broken.error
+    prompt = funsearch.next_prompt(run.directory)
+    assert "A warm attempt from 10 gained nothing." in prompt and "Error: " not in prompt.split("Recent")[0]
+    assert re.search(
+        r'<tr class="">\s*<td>no_gain</td>', page_of(run.directory).partition("of the attempts")[2]
+    )
+
+
+def test_a_prompt_tells_the_seeds_result_from_the_users(tmp_path):
+    out = tmp_path / "run"
+    funsearch.search(problem_file(tmp_path), samples=0, workers=1, out=out)
+    (tmp_path / "mine.py").write_text(program("return [28]"))
+    funsearch.add(out, [tmp_path / "mine.py"], workers=1)
+    prompt = funsearch.next_prompt(out)
+    assert re.search(
+        r"only the seed program, reached 10\. With programs that the user gave, it reached 28\.", prompt
+    )
 
 
 def test_a_rounding_error_takes_no_record(tmp_path):

@@ -60,6 +60,7 @@ def test_the_example_in_the_manual(tmp_path):
         r"^```\w+\n(.*?)^```", (ROOT.parent / "docs/steering.md").read_text(), re.S | re.M
     )
     (tmp_path / "reply.py").write_text(reply)
+    script = script.replace("--time 10s", "--time 2s")  # The tuner need not get far here.
     path = f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
     run = funsearch.open_run(tmp_path / "mine")

@@ -1,16 +1,22 @@
 """A tuned program says what it does: it has no dead branches, and no unmarked comments on what changed."""
 
+import contextlib
+import copy
 import itertools
 import re
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import funsearch
+from funsearch.api.problem_and_pool import open_problem
 from funsearch.program.loading import load_function
-from funsearch.tuning.comments import marked
+from funsearch.program.source import Source
+from funsearch.tuning.comments import marked, with_former_values
+from funsearch.tuning.conditions import settled
 from funsearch.tuning.pruning import pruned
 
 
@@ -122,6 +128,24 @@ def test_only_remarks_on_what_changed_are_marked_and_only_once(old, new, stale):
     assert marked(changed, COMMENTED) == expected == marked(expected, COMMENTED)
 
 
+@pytest.mark.parametrize(
+    ("line", "noted"),
+    [
+        ("CAPACITY = 100", "CAPACITY = 84  # Before tuning: CAPACITY = 100"),
+        ("é: int = 100  # Full.", "é: int = 84  # Before tuning: é: int = 100  # Full."),
+        ("c = [1, -100 / 3]", "c = [1, -84 / 3]  # Before tuning: c = [1, -100 / 3]"),
+        ("c = 100 * a", "c = 84 * a"),
+        ("c = 100; d = 1", "c = 84; d = 1"),
+    ],
+)
+def test_a_named_constant_keeps_its_first_value_beside_it(line, noted):
+    before = program(f"same = 7\n{line}\nreturn a")
+    after = marked(with_former_values(before.replace("100", "84"), Source(before)), before)
+    assert after == program(f"same = 7\n{noted}\nreturn a")
+    again = after.replace("84", "90")
+    assert marked(with_former_values(again, Source(after)), after) == again
+
+
 PROBLEM = """
 import numpy as np
 from funsearch import Skeleton, hookimpl
@@ -201,8 +225,8 @@ def f(x, row):
 """
 
 
-def tuned_lines(folder, start):
-    (folder / "near.py").write_text(PROBLEM)
+def tuned_lines(folder, start, problem=PROBLEM):
+    (folder / "near.py").write_text(problem)
     result = funsearch.tune(folder / "near.py", start, time=1, workers=1, seed=0)
     assert funsearch.evaluate(folder / "near.py", result.source)[0].score == result.best_score == 30
     return result.source[result.source.index("def f") :].splitlines()[1:]
@@ -217,3 +241,46 @@ def test_dead_counts_and_loops_go_and_a_branch_for_other_instances_stays(tmp_pat
 def test_a_zero_term_that_matters_does_not_keep_a_dead_branch(tmp_path):
     (line,) = tuned_lines(tmp_path, WITH_A_NAN)
     assert "np.inf" in line
+
+
+HALF_DEAD = """\
+def f(x, row):
+    weight = 0.5
+    n = len(row)
+    return weight * x + sum(row[i] == row[i] for i in range(n))
+"""
+
+
+def test_a_count_that_is_always_the_same_goes_and_a_weight_is_marked(tmp_path):
+    # As with priorities, only differences matter.
+    problem = PROBLEM.replace("sum(solution)", "9 * (solution[2] - solution[0])")
+    weight, last = tuned_lines(tmp_path, HALF_DEAD, problem)
+    assert weight.endswith("  # Before tuning: weight = 0.5") and last == "    return weight * x"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("x in (1, 9)", "x == 1"),
+        ("(x) not in [-9, 2, 2]", "(x) != 2"),
+        ("x + (x > 5) in {1, 7, 3}", "x + (0) in {1, 3}"),
+        ("x in (1, 2)", "x in (1, 2)"),
+        ("n in (3, 9)", "n in (3, 9)"),
+    ],
+)
+def test_numbers_that_never_match_go(tmp_path, before, after):
+    (tmp_path / "near.py").write_text(PROBLEM)
+    text = "def f(x, row):\n    n = x\n    return 2.0 if {} else 1.0\n"
+    source = Source(text.format(before))
+    server = SimpleNamespace(problem=open_problem(tmp_path / "near.py"), sandbox=InProcess())
+    assert source.edited(settled(server, source, Source(source.text), 5)) == text.format(after)
+
+
+class InProcess:
+    """In place of the sandbox, which the tests above go through."""
+
+    @contextlib.contextmanager
+    def child(self, work, _seconds):
+        sent = []
+        work.func(work.args[0], *copy.deepcopy(work.args[1:]), sent.append)
+        yield SimpleNamespace(receive=sent.pop)

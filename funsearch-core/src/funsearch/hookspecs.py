@@ -133,7 +133,7 @@ class ProblemHooks:
 
     @_first
     def funsearch_picture(self, solution: Any, instance: Any) -> str | None:
-        """Draw a valid solution as an SVG document, legible on light and dark backgrounds."""
+        """Draw a valid solution as an SVG document, to be shown on a white background."""
 
     @_first
     def funsearch_caption(self, solution: Any, instance: Any) -> str | None:

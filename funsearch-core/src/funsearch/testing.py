@@ -14,7 +14,7 @@ from funsearch import wire
 from funsearch.api.problem_and_pool import open_problem
 from funsearch.attempts.job import AttemptReport, Found, attempt_job
 from funsearch.attempts.single import cold_attempts
-from funsearch.errors import FunSearchError, InvalidSolution, Rejected, Status
+from funsearch.errors import FunSearchError, InvalidSolution, Rejected
 from funsearch.evolution.prompts import Parent, Prompts
 from funsearch.problems.problem import Instance, Problem
 from funsearch.program.rules import check
@@ -105,7 +105,7 @@ def _check_search(problem: Problem, pool: Pool) -> Outcome:
         _require(is_close, f"the seed's solution scores {score}, but funsearch_estimate gives {estimate}")
         job = attempt_job(problem.seed, at, seconds, 1, _LIMITS, start=Found(score, wire.encode(solution)))
         warm = AttemptReport.of(pool.submit(job).result())
-        is_sound = warm.error is None or warm.status == Status.NO_SOLUTION
+        is_sound = warm.error is None
         _require(is_sound, f"the seed failed when given attempt.best: {warm.error}\n{warm.traceback or ''}")
     return cold
 

@@ -109,8 +109,8 @@ def for_a_search_problem(settings: Settings, config: str | Path | None, model: M
     if first.name != LOCAL_MODEL or _names_a_model(config, model):
         return settings
     log.info(
-        "The built-in model cannot write searches, so this run uses none, and only gives the seed program CPU "
-        "time. To let a model improve it, add for example --model %s.",
+        "The built-in model cannot write searches, so this run uses none, and only gives CPU time to the "
+        "seed program and any that you give. To let a model improve them, add for example --model %s.",
         SUGGESTED_MODEL,
     )
     return settings.model_copy(update={"models": (first.model_copy(update={"name": NO_MODEL}),)})

@@ -289,6 +289,7 @@ def _facts_of(problem: Problem) -> dict[str, object]:
         "sealed": problem.rules.sealed,
         "verified": problem.verified,
         "references": problem.references(),
+        "score_means": problem.skeleton.score_means,
     }
 
 

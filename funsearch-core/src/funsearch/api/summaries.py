@@ -54,7 +54,9 @@ def score_text(summary: Summary) -> str:
     if summary.best_score is None:
         return "none yet"
     is_seed = summary.start_score == summary.seed_score
-    name = "start" if summary.search else "seed" if is_seed else "started from"
+    name = "seed" if is_seed else "started from"
+    if summary.search:
+        name = "start" if summary.search.given_as == "starting" else f"{summary.search.given_as} solution"
     known = {} if summary.start_score is None else {name: summary.start_score}
     text = scored(
         summary.best_score, summary.verified, known, summary.references, normalised=summary.normalised
@@ -91,18 +93,22 @@ def structures_if_known(run: "Run") -> list[str]:
 def _credit_rows(summary: Summary, search: SearchSummary) -> list[tuple[str, str]]:
     several = len(summary.instances) > 1
     rows = [
-        ("Found by", (f"{each.instance}: {number(each.score)}, " if several else "") + _finder_text(each))
-        for each in search.records
+        (
+            "Found by",
+            (f"{each.instance}: {number(each.score)}, " if several else "") + _finders_text(first, each),
+        )
+        for first, each in zip(search.finders, search.records, strict=True)
     ]
-    for instance, gain in search.gains.items():
-        place = f" for {instance}" if several else ""
-        rows.append(("Gained", f"{_gain_text(gain)} over the starting solution{place}"))
+    for start, gain in zip(search.starts, search.gains.values(), strict=True):
+        place = f" for {start.instance}" if several else ""
+        rows.append(("Gained", f"{_gain_text(gain)} over the {start.given_as} solution{place}"))
     if summary.best_score is not None and search.score_without_model is not None and summary.models:
         gain = summary.best_score - search.score_without_model
-        given = ""
-        if search.starts:
-            is_unbeaten = search.score_without_model == search.start_score
-            given = ", the start, unbeaten" if is_unbeaten else ", given the start,"
+        solution = "the start" if search.given_as == "starting" else "your solution"
+        helps = [solution] * bool(search.starts) + ["your programs"] * search.user_programs_helped
+        given = f", given {' and '.join(helps)}," if helps else ""
+        if search.score_without_model == search.start_score:
+            given = f", {solution}, unbeaten"
         spent = f"{duration(search.seconds_without_model)} of attempts"
         alone = f"{number(search.score_without_model)}{given} in {spent}"
         added = f"{_gain_text(gain)} in {duration(search.seconds_with_model)}"
@@ -117,9 +123,14 @@ def _gain_text(gain: float) -> str:
     return number(abs(gain)) if gain else "nothing"
 
 
+def _finders_text(first: Provenance, record: Provenance) -> str:
+    polisher = f"program {record.program}" if record.program else "a solution of yours"
+    return _finder_text(first) + ("" if first == record else f"; {polisher} improved only its last digits")
+
+
 def _finder_text(record: Provenance) -> str:
     if record.credit == Credit.START:
-        return "nobody here: it is the starting solution"
+        return f"nobody here: it is the {record.given_as} solution"
     start = "from nothing" if record.start is None else "from an earlier solution"
     return f"{_CREDITS[record.credit]} (program {record.program}, {start}, seed {record.seed})"
 
@@ -159,8 +170,11 @@ def _new_bests_text(summary: Summary) -> str:
     text = f"{summary.new_bests:,}" + (f" ({shares})" if shares else "")
     if summary.gain:
         text += f", which gained {_gain_text(summary.gain)}" + (" in training" if summary.validation else "")
+    if summary.search:
+        text += " set by the search after the first solution"
     if summary.added_bests:
-        text += f"; apart from these, {summary.added_bests:,} that you added"
+        yours = "by your programs and solutions" if summary.search else "that you added"
+        text += f"; apart from these, {summary.added_bests:,} {yours}"
     return text
 
 
@@ -234,6 +248,8 @@ def summary_text(summary: Summary, figures: dict[str, float | str]) -> str:
         ("Best score", score_text(summary)),
     ]
     rows += [("", f"{name}: {number(value)}") for name, value in figures.items()]
+    if summary.score_means:
+        rows.append(("A score is", summary.score_means))
     if summary.search:
         rows += _credit_rows(summary, summary.search)
     elif summary.best_program_score != summary.best_score:

@@ -24,7 +24,7 @@ class AttemptReport:
 
     found: Found | None = None
     status: Status | None = None
-    """`OK` if anything valid was found, however the program ended."""
+    """`OK` if anything valid was found, however the program ended. `NO_GAIN` if a warm one only gave nothing."""
     error: str | None = None
     traceback: str | None = None
     was_stopped: bool = False

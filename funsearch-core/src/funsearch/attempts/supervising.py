@@ -86,14 +86,18 @@ class _Supervision:
             self._check_newest()
             if not isinstance(failure, Killed):  # By somebody else, so the program gets another chance.
                 break
+        status = Status.OK
         if self._best is None:
-            failure = failure or self._refusal or Rejected(Status.NO_SOLUTION, _NOTHING)
+            # A search that yields only improvements is right to yield nothing from a start that it cannot beat.
+            nothing = None if self._call.start else Rejected(Status.NO_SOLUTION, _NOTHING)
+            failure = failure or self._refusal or nothing
+            status = failure.status if failure else Status.NO_GAIN
         elif self._refusal and not failure:
             failure = Rejected(Status.OK, f"one of its solutions did not count: {self._refusal}")
         seconds = time.monotonic() - self._began
         return AttemptReport(
             found=self._best,
-            status=failure.status if failure and self._best is None else Status.OK,
+            status=status,
             error=failure.message if failure else None,
             traceback=getattr(failure, "traceback", None),
             was_stopped=self._is_stopped,

@@ -141,7 +141,8 @@ def _what_the_file_does(run: "Run", programs: list[Sample], summary: Summary) ->
     )
     if summary.search:
         finders = sorted({each.program for each in summary.search.records if each.program})
-        found = f"found by program {', '.join(map(str, finders))}" if finders else "the starting solution"
+        given = f"the {summary.search.given_as} solution"
+        found = f"found by program {', '.join(map(str, finders))}" if finders else given
         text += (
             f" Its score is a mean over attempts. The record, {number(summary.best_score)}, is {found}, "
             "and --solution prints it."

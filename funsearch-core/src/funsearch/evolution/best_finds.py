@@ -11,6 +11,8 @@ from funsearch.evolution.context import Context
 from funsearch.records import Credit, improves
 from funsearch.store import finds
 
+_WITHOUT_MODEL = (Credit.START, Credit.SEED, Credit.USER)
+
 
 @dataclass
 class Finder:
@@ -36,8 +38,8 @@ class BestFinds:
         self._db, self._events, self._samples = context.store.db, context.events, samples
         self._sign, self._task = context.problem.sign, context.problem.task
         self.starts = [Starts(self._sign) for _ in context.problem.instances]
-        self._without_model = [-math.inf] * len(self.starts)
-        """The best score that owes nothing to a model, times the sign. A model's gain is measured from it."""
+        self._baselines = [dict.fromkeys(_WITHOUT_MODEL, -math.inf) for _ in self.starts]
+        """The best score that owes no more than each credit, times the sign. Gains are measured from these."""
         self._debts: dict[int, Credit] = {}
         self._begun_from: set[int] = set()
         known: dict[int | None, Start] = {}
@@ -70,9 +72,9 @@ class BestFinds:
             solution = finds.add_solution(
                 self._db, finder.instance, finder.credit, attempt=finder.attempt, family=finder.family
             )
-        finds.fill_solution(
-            self._db, solution, found.score, found.content, found.notes, self._events.now(), self._samples()
-        )
+        # Time 0 marks what was given before any attempt, as against what was added later.
+        at = self._events.now() if finds.attempt_count(self._db) else 0.0
+        finds.fill_solution(self._db, solution, found.score, found.content, found.notes, at, self._samples())
         finder.latest = Start(solution, finder.family or solution, found.score)
         self._note(finder.instance, finder.latest, finder.credit, finder.start)
         return is_record
@@ -82,15 +84,16 @@ class BestFinds:
             return False  # Or its start with the rows shuffled could take the record, and the credit.
         if finder.latest and self._sign * found.score <= self._sign * finder.latest.score:
             return False
-        if finder.credit != Credit.MODEL and self._sign * found.score > self._without_model[finder.instance]:
+        if self._sign * found.score > self._baselines[finder.instance].get(finder.credit, math.inf):
             return True
         starts, is_given = self.starts[finder.instance], finder.attempt is None
         return (is_given or starts.wants(found.score, finder.family)) and not self._is_among(starts, found)
 
     def _note(self, instance: int, solution: Start, credit: Credit, start: Start | None) -> None:
         self.starts[instance].add(solution)
-        if credit != Credit.MODEL:
-            self._without_model[instance] = max(self._without_model[instance], self._sign * solution.score)
+        baselines = self._baselines[instance]
+        for most in _WITHOUT_MODEL[list(Credit).index(credit) :]:
+            baselines[most] = max(baselines[most], self._sign * solution.score)
         if start and not improves(solution.score, start.score, self._sign):
             credit = self._debts[start.solution]  # Later gains owe nothing to a polish of the last digits.
         self._debts[solution.solution] = credit

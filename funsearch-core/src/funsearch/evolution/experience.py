@@ -194,11 +194,17 @@ class Experience:
         return tuple(reversed(failures.values()))
 
     def _records(self) -> tuple[InstanceRecord, ...]:
-        without_model = {each.instance: each.score for each in self._store.records(Credit.USER)}
-        given = {each.instance: each.score for each in self._store.records(Credit.START)}
+        given, by_seed, by_user = (
+            {each.instance: each.score for each in self._store.records(credit) if each.credit == credit}
+            for credit in (Credit.START, Credit.SEED, Credit.USER)
+        )
         return tuple(
             InstanceRecord(
-                each.instance, each.score, without_model.get(each.instance), given.get(each.instance)
+                each.instance,
+                each.score,
+                given.get(each.instance),
+                by_seed.get(each.instance),
+                by_user.get(each.instance),
             )
             for each in self._store.records()
         )

@@ -32,10 +32,17 @@ def first_outcome(problem: Problem, results: Sequence[AttemptResult], scores: tu
         )
     cold = next(result for result in results if result.plan.start is None and result.report.found is None)
     status, error = cold.report.status or Status.CRASH, cold.report.error
-    if any(plan.instance == cold.plan.instance and report.found for plan, report in results):
-        status = Status.NO_GAIN if status == Status.NO_SOLUTION else status
+    traceback = cold.report.traceback
+    warm = next(
+        (report for plan, report in results if plan.start and plan.instance == cold.plan.instance), None
+    )
+    if warm and warm.status in (Status.OK, Status.NO_GAIN):
+        if status == Status.NO_SOLUTION:
+            status, error = Status.NO_GAIN, "it builds nothing"
         error = f"it did not improve on attempt.best, and when that is None: {error}"
-    return Outcome(status, error=error, traceback=cold.report.traceback, seconds=seconds, feedback=feedback)
+    elif warm and warm.status and status == Status.NO_SOLUTION:  # It only polishes, so its fault lies there.
+        status, error, traceback = warm.status, warm.error, warm.traceback
+    return Outcome(status, error=error, traceback=traceback, seconds=seconds, feedback=feedback)
 
 
 def _feedback(problem: Problem, plan: Plan, report: AttemptReport) -> Feedback:

@@ -26,6 +26,8 @@ class Population:
         earlier = store.fact("islands_in_use") or (context.settings.islands if store.request_count() else 0)
         self.islands.in_use = earlier or first_islands
         store.set_facts(islands_in_use=self.islands.in_use)
+        if not earlier:
+            store.set_facts(first_islands=first_islands)
 
     def add(self, entry: Entry, outcome: Outcome) -> None:
         """A program with no island of its own is the user's, and joins them all."""

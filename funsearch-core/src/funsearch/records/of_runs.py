@@ -84,6 +84,11 @@ class Provenance:
     number: int
     """How many model completions the run had by then."""
 
+    @property
+    def given_as(self) -> str:
+        """For one that the user gave: `starting`, or `added` if attempts had begun."""
+        return "added" if self.at else "starting"
+
 
 @dataclass(frozen=True)
 class SearchSummary:
@@ -101,6 +106,16 @@ class SearchSummary:
     seconds_without_model: float
     seconds_with_model: float
     """The programs' own time in attempts, by whether they owe anything to a model."""
+    finders: tuple[Provenance, ...]
+    """For each record, the first solution to reach its score, but for a polish of the last digits."""
+    user_programs_helped: bool
+    """Whether the score without a model rests on a program that the user gave."""
+
+    @property
+    def given_as(self) -> str:
+        """How the user gave `starts`: `starting`, `added`, or `given` if some of each."""
+        ways = {each.given_as for each in self.starts}
+        return ways.pop() if len(ways) == 1 else "given"
 
     @property
     def gains(self) -> dict[str, float]:
@@ -206,4 +221,7 @@ class Summary:
     gain: float | None = None
     """The change in score over the new bests. None for a search problem."""
     added_bests: int = 0
-    """The further rises that came from programs which the user added. Not counted for a search problem."""
+    """The further rises that came from programs which the user added. In a search problem, the records
+    set by the user's solutions and by attempts of the user's programs."""
+    score_means: str = ""
+    """What the problem says that a score is."""

@@ -15,6 +15,7 @@ class Repeats:
     """Runs that differ only by their seed. They share a colour."""
 
     runs: list[Shown]
+    """The best first."""
     colour: int
     scores: list[float]
     """The best score of each run that has one."""
@@ -49,17 +50,23 @@ def _what_is_scored(run: Shown) -> Hashable:
 
 
 def _comparison(runs: list[Shown]) -> Comparison:
+    sign = sign_for(runs[0].summary.minimise)
+
+    def best_first(score: float | None) -> tuple[bool, float]:
+        return score is None, -sign * (score or 0)
+
     repeats = [
         Repeats(
-            group, place % COLOURS, [score for run in group if (score := run.summary.best_score) is not None]
+            sorted(group, key=lambda run: best_first(run.summary.best_score)),
+            place % COLOURS,
+            [score for run in group if (score := run.summary.best_score) is not None],
         )
         for place, group in enumerate(_grouped(runs, lambda run: (run.version, run.set_up)))
     ]
     curves = [
         replace(run.curves, colour=each.colour, without_model=()) for each in repeats for run in each.runs
     ]
-    sign = sign_for(runs[0].summary.minimise)
-    repeats.sort(key=lambda each: (each.median is None, -sign * (each.median or 0)))
+    repeats.sort(key=lambda each: best_first(each.median))
     return Comparison(runs, repeats, progress_of(curves))
 
 

@@ -110,13 +110,16 @@ def progress_of(runs: Sequence[Curves]) -> Progress | None:
 
 
 def island_panels(
-    summary: Summary, count: int, history: SampleHistory, resets: Sequence[Reset]
+    summary: Summary, count: int, first: int, history: SampleHistory, resets: Sequence[Reset]
 ) -> list[Panel]:
-    """The best score on each island. Of many islands, those that are best now."""
+    """The best score on each island. Of many, those that are best now. The run began with the `first` ones."""
     by_island: defaultdict[int, list[Reset]] = defaultdict(list)
     for reset in resets:
         by_island[reset.island].append(reset)
-    lines = {island: _island_points(island, history, by_island[island]) for island in range(count)}
+    lines = {
+        island: _island_points(island, history, by_island[island], is_late=island >= first)
+        for island in range(count)
+    }
     ranking = sorted(
         (island for island in lines if lines[island]), key=lambda at: -history.sign * lines[at][-1][1]
     )
@@ -135,13 +138,17 @@ def island_panels(
     return [panel(island) for island in shown] if tells_more else []
 
 
-def _island_points(island: int, history: SampleHistory, resets: Sequence[Reset]) -> list[tuple[float, float]]:
+def _island_points(
+    island: int, history: SampleHistory, resets: Sequence[Reset], *, is_late: bool = False
+) -> list[tuple[float, float]]:
     """A program with no island joins every one, and each reset starts an island again from its founder."""
     shared = [gain for (home, _), gains in history.gains.items() if home is None for gain in gains]
     starts = [Reset(0, island, None), *resets]
     ends = [*(reset.number for reset in resets), math.inf]
     points = []
     for epoch, (reset, end) in enumerate(zip(starts, ends, strict=True)):
+        if is_late and not epoch:  # Its first reset is what opened it.
+            continue
         # A program that was asked for before a reset, and scored after it, joins the new island.
         gains = [
             (max(number, reset.number), score) for number, score in history.gains.get((island, epoch), ())

@@ -72,13 +72,15 @@ class View:
             summary, settings = reader.summary(), reader.fact("settings") or {}
             records, resets = rises.records(reader), analysis.resets(reader)
             without_model = rises.records_without_model(reader) if summary.search and summary.samples else []
+            last_gain = rises.last_gain(reader, records)
             gains, attempts = rises.gains_of(reader, records), AttemptHistory(reader)
             best, chains = self._best_in(reader), self._chains_in(reader, summary)
             origins, earlier_models = _carried_in(reader, best, summary), carried.models(reader)
             stored, search_notes = reader.best_solutions(), reader.best_notes() if summary.search else {}
-            rows = self._table.rows(reader, self._samples, self._notable(best, chains, records))
+            rows = self._table.rows(reader, self._samples, self._notable(summary, best, chains, records))
             version, set_up = reader.version().name, analysis.set_up(reader) if self._runs > 1 else None
             islands = reader.fact("islands_in_use") or settings.get("islands", 0)
+            first_islands = reader.fact("first_islands") or islands
             workers = reader.fact("workers") or settings.get("workers") or 1
         viewer = self._solution_viewer
         solutions, notes = viewer.show(stored, search_notes) if stored and summary.verified else ([], [])
@@ -96,10 +98,11 @@ class View:
             "earlier_models": earlier_models,
             "gains": gains,
             "records": records,
+            "last_gain": last_gain,
             "progress": progress_of([curves]),
             "has_baseline": bool(without_model),
             "island_count": islands,
-            "islands": island_panels(summary, islands, self._samples, resets),
+            "islands": island_panels(summary, islands, first_islands, self._samples, resets),
             "history": self._samples,
             "attempts": attempts,
             # A report gets passed on, so it holds no path.
@@ -117,7 +120,7 @@ class View:
             set_up=set_up,
             seed=settings.get("seed"),
             score_means=viewer.score_means,
-            record=_chosen(best.sample) if best and summary.validation else records[-1] if records else None,
+            record=_chosen(best.sample) if best and summary.validation else last_gain,
             gains=gains,
             curves=curves,
             html=html,
@@ -174,16 +177,18 @@ class View:
 
     def _chains_in(self, reader: Reader, summary: Summary) -> list[Chain]:
         known = {chain.record: chain for chain in self._chains}
-        records = summary.search.records if summary.search else ()
+        records = summary.search.finders if summary.search else ()
         self._chains = [known.get(record) or chain_of(reader, record) for record in records]
         return self._chains
 
     def _notable(
-        self, best: BestProgram | None, chains: list[Chain], records: list[Record]
+        self, summary: Summary, best: BestProgram | None, chains: list[Chain], records: list[Record]
     ) -> Iterator[int | None]:
         """The programs that the page links to come first."""
         if best:
             yield best.sample.id
+        if summary.search:
+            yield from (record.program for record in summary.search.records)
         yield from (stretch.last.program for chain in chains for stretch in chain.stretches)
         for messages in self._samples.rejections.values():
             yield from (message.first for message in messages.commonest())

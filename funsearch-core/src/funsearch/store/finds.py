@@ -1,11 +1,13 @@
 """The SQL for the attempts of search programs, and for the solutions that they find."""
 
+import itertools
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from typing import NamedTuple
 
 from funsearch.errors import Status
-from funsearch.records import Credit, Provenance
+from funsearch.records import Credit, Provenance, improves
 from funsearch.store.database import insert
 
 CURRENT_VERSION = "(SELECT max(id) FROM versions)"
@@ -164,6 +166,17 @@ def best_solution(
         (instance, *(credit.value for credit in credits), sign),
     ).fetchone()
     return row[0] if row else None
+
+
+def first_to_reach(db: sqlite3.Connection, record: Provenance, sign: int) -> int:
+    """The earliest solution that this record beats only in its last digits, or else the record itself."""
+    rows = db.execute(
+        f"SELECT at, id, score FROM {CHECKED_SOLUTIONS} WHERE score NOTNULL"
+        " AND instance = (SELECT instance FROM solutions WHERE id = ?) ORDER BY ? * score DESC",
+        (record.id, sign),
+    )
+    with closing(rows):
+        return int(min(itertools.takewhile(lambda row: not improves(record.score, row[2], sign), rows))[1])
 
 
 def provenance(db: sqlite3.Connection, solution: int, labels: tuple[str, ...]) -> Provenance:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from funsearch.store.reader import Reader
 
 _PROGRAM = "samples.id, number, at, score, origin NOT IN ('model', 'tuner'), model"
+# Of a search's solution, joined with the program that built it, if any.
+_IS_USERS = "(sample ISNULL OR (origin != 'model' AND sample != :seed))"
 
 
 class Record(NamedTuple):
@@ -27,6 +29,8 @@ class Record(NamedTuple):
     """Whether it was handed to the search, rather than found by it."""
     model: str | None = None
     """The one that wrote a priority function."""
+    is_users: bool = False
+    """Whether it is the user's solution, or was found by a search program of the user's."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Gains:
     own: list[Record]
     """The rises that the search made."""
     given: list[Record]
-    """The rises due to what the user added later."""
+    """The rises due to what the user added later, or to the user's search programs."""
     total: float
     """The change in score over its own rises."""
 
@@ -54,32 +58,42 @@ def records_without_model(reader: "Reader") -> list[Record]:
 
 
 def gains_of(reader: "Reader", records: Sequence[Record]) -> Gains:
-    own, given, total = [], [], 0.0
+    own, given, total = list[Record](), list[Record](), 0.0
     for before, record in itertools.pairwise(records):
-        if record.is_given:
-            given.append(record)
-            continue
-        total += record.score - before.score
+        is_own = not (record.is_given or record.is_users)
+        total += record.score - before.score if is_own else 0.0
         # A search that polishes the last digits of one optimum is not improving.
         if not reader.is_search or improves(record.score, before.score, reader.sign):
-            own.append(record)
+            (own if is_own else given).append(record)
     return Gains(records[0] if records and records[0].is_given else None, own, given, total)
 
 
-def instance_records_by_model(reader: "Reader") -> Counter[str | None]:
-    """In a search problem, how often attempts improved an instance's record. None is for given programs."""
+def last_gain(reader: "Reader", records: Sequence[Record]) -> Record | None:
+    """The first of them to reach the best score, in a search problem but for a polish of the last digits."""
+    if not reader.is_search:
+        return records[-1] if records else None
+    return next((each for each in records if not improves(records[-1].score, each.score, reader.sign)), None)
+
+
+def instance_records(reader: "Reader") -> tuple[Counter[str | None], int]:
+    """In a search problem, how often an instance's record was improved: by each model, and by the user.
+
+    The model None is for the seed program.
+    """
     rows = reader.db.execute(
         f"""
-        SELECT model, signed, before FROM (
-            SELECT sample, :sign * score AS signed, max(:sign * score) OVER (
+        SELECT model, {_IS_USERS}, signed, before FROM (
+            SELECT sample, at AS found_at, :sign * score AS signed, max(:sign * score) OVER (
                 PARTITION BY instance ORDER BY at, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
             ) AS before
             FROM {CHECKED_SOLUTIONS} WHERE score NOTNULL
-        ) JOIN samples ON samples.id = sample WHERE signed > before
+        ) LEFT JOIN samples ON samples.id = sample WHERE signed > before AND (sample NOTNULL OR found_at)
         """,
-        {"sign": reader.sign},
+        {"sign": reader.sign, "seed": reader.fact("seed_id")},
     )
-    return Counter(model for model, signed, before in rows if improves(signed, before, 1))
+    gains = [(model, is_users) for model, is_users, signed, before in rows if improves(signed, before, 1)]
+    own = Counter(model for model, is_users in gains if not is_users)
+    return own, len(gains) - own.total()
 
 
 def _program_records(reader: "Reader") -> list[Record]:
@@ -92,13 +106,13 @@ def _program_records(reader: "Reader") -> list[Record]:
         """,
         {"last": reader.last_id(), "sign": reader.sign},
     )
-    found = list(map(Record._make, start))
+    found = list(itertools.starmap(Record, start))
     rows = reader.db.execute(f"""
         SELECT {_PROGRAM} FROM records JOIN samples ON samples.id = sample
         WHERE version = {CURRENT_VERSION} AND score NOTNULL ORDER BY records.id
     """)
     # The tidied form of a tuned program takes its place.
-    for record in {record.score: record for record in map(Record._make, rows)}.values():
+    for record in {record.score: record for record in itertools.starmap(Record, rows)}.values():
         if not found or reader.sign * record.score > reader.sign * found[-1].score:
             found.append(record)
     return found
@@ -113,14 +127,17 @@ def _solution_records(reader: "Reader", *, with_model: bool) -> list[Record]:
 def _rises_of_mean(reader: "Reader", *, with_model: bool) -> Iterator[Record]:
     """The best score is the mean over the instances, so it begins when each has a solution."""
     rows = reader.db.execute(
-        f"SELECT sample, number, at, instance, score, credit FROM {CHECKED_SOLUTIONS}"
-        " WHERE score NOTNULL AND (? OR credit != ?) ORDER BY at, id",
-        (with_model, Credit.MODEL.value),
+        f"""
+        SELECT sample, solutions.number, solutions.at, instance, checks.score, credit, {_IS_USERS}
+        FROM {CHECKED_SOLUTIONS} LEFT JOIN samples ON samples.id = sample
+        WHERE checks.score NOTNULL AND (:with_model OR credit != :model) ORDER BY solutions.at, solutions.id
+        """,
+        {"with_model": with_model, "model": Credit.MODEL.value, "seed": reader.fact("seed_id")},
     )
     task, best = reader.bare_task(), dict[int, float]()
-    for program, number, at, instance, score, credit in rows:
+    for program, number, at, instance, score, credit, is_users in rows:
         if instance not in best or reader.sign * score > reader.sign * best[instance]:
             best[instance] = score
             if len(best) == len(task.instances):
                 mean = task.mean([best[place] for place in range(len(best))])
-                yield Record(program, number, at, mean, credit == Credit.START)
+                yield Record(program, number, at, mean, credit == Credit.START, is_users=bool(is_users))

@@ -19,9 +19,10 @@ def summarise(reader: "Reader") -> Summary:
     outcomes = _outcomes(reader)
     search = _search_summary(reader) if reader.is_search else None
     gains = None if search else rises.gains_of(reader, rises.records(reader))
-    new_bests = (
-        Counter(each.model for each in gains.own) if gains else rises.instance_records_by_model(reader)
-    )
+    if gains:
+        new_bests, added_bests = Counter(each.model for each in gains.own), len(gains.given)
+    else:
+        new_bests, added_bests = rises.instance_records(reader)
     models = tuple(replace(each, new_bests=new_bests[each.name]) for each in reader.models())
     costs = [model.cost for model in models if model.cost is not None]
     return Summary(
@@ -55,7 +56,8 @@ def summarise(reader: "Reader") -> Summary:
         tuned_new_bests=0 if search else new_bests[None],
         start_score=gains.start.score if gains and gains.start else search.start_score if search else None,
         gain=gains.total if gains else None,
-        added_bests=len(gains.given) if gains else 0,
+        added_bests=added_bests,
+        score_means=reader.fact("score_means") or "",
     )
 
 
@@ -81,13 +83,16 @@ def _error(reader: "Reader") -> str | None:
 
 def _search_summary(reader: "Reader") -> SearchSummary:
     without_model, with_model = reader.fact("search_seconds") or (0.0, 0.0)
-    starts = reader.records(Credit.START)
+    starts, baselines, records = reader.records(Credit.START), reader.records(Credit.USER), reader.records()
+    finders = [finds.first_to_reach(reader.db, each, reader.sign) for each in records]
     return SearchSummary(
         attempts=finds.attempt_count(reader.db),
-        records=reader.records(),
+        records=records,
         starts=starts,
         start_score=reader.mean_score(starts),
-        score_without_model=reader.mean_score(reader.records(Credit.USER)),
+        score_without_model=reader.mean_score(baselines),
         seconds_without_model=without_model,
         seconds_with_model=with_model,
+        finders=tuple(finds.provenance(reader.db, each, reader.labels()) for each in finders),
+        user_programs_helped=any(each.credit == Credit.USER for each in baselines),
     )

@@ -7,8 +7,9 @@ from typing import Any
 from funsearch.program.source import Edit, Source
 from funsearch.scoring.jobs import Server
 from funsearch.scoring.score import KeepFrom, score
-from funsearch.tuning.comments import marked
+from funsearch.tuning.comments import marked, with_former_values
 from funsearch.tuning.conditions import settled
+from funsearch.tuning.constant_terms import constant_terms
 from funsearch.tuning.constants import TunableProgram, Values
 from funsearch.tuning.pruning import pruned
 from funsearch.tuning.strategy import FAILED
@@ -61,7 +62,8 @@ class Claims:
 
     def _scored(self, values: Values) -> tuple[str, dict[str, Any]]:
         """The variant's source and outcome. One that is worth having is simplified, where that costs no score."""
-        whole, original = self._template.render(values), self._template.source
+        original = self._template.source
+        whole = with_former_values(self._template.render(values), original)
         text = marked(whole, original.text)
         outcome = score(self._server, text, self._keep_from)
         if self._signed(outcome) <= self._start_score:
@@ -86,6 +88,7 @@ class Claims:
             return True
 
         dead = settled(self._server, Source(whole), original, (seconds - outcome["seconds"]) / 2)
+        keeps_terms = False
         if not holds(dead) and dead:
             # A zero term may still matter, for its NaN or its shape. That is no reason to keep dead branches.
             keeps_terms = not holds([])
@@ -94,6 +97,10 @@ class Claims:
                 for edit in dead:
                     if holds([*kept, edit], keeps_terms=keeps_terms):
                         kept.append(edit)
+        whole, kept = text, []
+        for edit in () if keeps_terms else constant_terms(self._server.problem, Source(whole)):
+            if holds([*kept, edit]):
+                kept.append(edit)
         return text, outcome
 
     def _signed(self, outcome: dict[str, Any]) -> float:

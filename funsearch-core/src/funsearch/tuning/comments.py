@@ -1,4 +1,4 @@
-"""Marking the comments and docstrings whose code tuning has changed, since they may no longer be true of it."""
+"""Marking the comments, docstrings and names whose code tuning has changed, since they may no longer be true."""
 
 import ast
 import io
@@ -11,6 +11,7 @@ from funsearch.program.nodes import first_line, number_of
 from funsearch.program.source import Source
 
 MARK = "Before tuning: "
+_LONGEST_FORMER = 100
 _OPENING = re.compile(rb"""[rRuU]?(?:\"\"\"|'''|["'])\s*|#+[ \t]*""")
 _FOR_TOOLS = re.compile(r"#\s*(?:!|-\*-|(?:noqa|type:|pylint:|pragma|fmt:))")
 
@@ -34,6 +35,37 @@ def marked(text: str, original: str) -> str:
         if opening and remark not in unchanged and MARK not in remark.text:
             edits.append(((opening.end(), opening.end()), MARK.encode()))
     return source.edited(edits)
+
+
+def with_former_values(text: str, original: Source) -> str:
+    """`text`, with the old statement beside each named constant that differs. Only its numbers may be new."""
+    source, edits = Source(text), []
+    if not source.parses:
+        return text
+    for old, new in zip(_assignments(original), _assignments(source), strict=True):
+        written, end = ast.unparse(old), source.span(new)[1]
+        if written == ast.unparse(new) or not _is_constant(old) or len(written) > _LONGEST_FORMER:
+            continue
+        rest = source.encoded[end : source.line_starts[new.end_lineno or new.lineno]].strip()
+        # After a second tuning, the value as it was first written is still the one that explains the name.
+        is_noted = rest.startswith(f"# {MARK}{written.partition('=')[0]}=".encode())
+        if rest[:1] in b"#" and not is_noted:
+            edits.append(((end, end), f"  # {MARK}{written}".encode()))
+    return source.edited(edits)
+
+
+def _assignments(source: Source) -> list[ast.Assign | ast.AnnAssign]:
+    return [node for node in source.nodes if isinstance(node, ast.Assign | ast.AnnAssign)]
+
+
+def _is_constant(node: ast.Assign | ast.AnnAssign) -> bool:
+    """Whether it gives a name to what is written in numbers alone."""
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    return (
+        node.value is not None
+        and all(isinstance(each, ast.Name | ast.Tuple) for each in targets)
+        and not any(isinstance(each, ast.Name) for each in ast.walk(node.value))
+    )
 
 
 def _remarks(source: Source) -> Iterator[tuple[_Remark, int]]:

@@ -8,7 +8,7 @@ import contextlib
 import functools
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -29,9 +29,10 @@ _seen: list[int] = []
 
 def settled(server: Server, source: Source, original: Source, seconds: float) -> list[Edit]:
     """Edits that write its one value in place of each condition that had only one."""
-    parameters = _parameters(server.problem)
-    guards = {ast.dump(node) for node in _conditions(original) if _is_guard(node) or _is_on(node, parameters)}
+    parameters = parameters_of(server.problem)
+    guards = {ast.dump(node) for node in _conditions(original) if _is_guard(node) or is_on(node, parameters)}
     conditions = [node for node in _conditions(source) if guards.isdisjoint(map(ast.dump, _parts(node)))]
+    conditions += [each for node in source.nodes for each in _members(node) if not is_on(node, parameters)]
     if not conditions:
         return []
     work = functools.partial(_run, server.problem, source, conditions)
@@ -50,10 +51,10 @@ def settled(server: Server, source: Source, original: Source, seconds: float) ->
 
 def is_for_some_instances(problem: Problem, source: Source, node: ast.AST) -> bool:
     """Whether this code is in a branch that the instance alone decides on."""
-    parameters = _parameters(problem)
+    parameters = parameters_of(problem)
     while parent := source.parents.get(node):
         if isinstance(parent, ast.If | ast.IfExp) and any(
-            _is_on(each, parameters) for each in _parts(parent.test)
+            is_on(each, parameters) for each in _parts(parent.test)
         ):
             return True
         node = parent
@@ -82,6 +83,25 @@ def watch_loop(index: int, items: Iterable[Any]) -> Iterator[Any]:
     for item in items:
         _seen[index] = _BOTH
         yield item
+
+
+def watch_members(first: int, value: Any, members: tuple[float, ...]) -> Any:
+    """Each number after an `in` counts as a condition. Of equal ones, only the first ever holds."""
+    for index in range(first, first + len(members)):
+        _seen[index] |= _FAILED
+    if value in members:
+        _seen[first + members.index(value)] = _BOTH
+    return value
+
+
+def _members(node: ast.AST) -> list[ast.expr]:
+    """The numbers of a test such as `x in (1, 9)`."""
+    match node:
+        case ast.Compare(
+            _, [ast.In() | ast.NotIn()], [ast.Tuple(members) | ast.List(members) | ast.Set(members)]
+        ):
+            return members if all(number_of(each) is not None for each in members) else []
+    return []
 
 
 def _conditions(source: Source) -> list[ast.expr]:
@@ -182,12 +202,12 @@ def _is_guard(node: ast.expr) -> bool:
     return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not) and not numbers
 
 
-def _parameters(problem: Problem) -> set[str]:
+def parameters_of(problem: Problem) -> set[str]:
     """The names that a program will have for them. A spec's input may have none, and is mostly `n`."""
     return {"n", *re.findall(r"(\w+)=", " ".join(each.label for each in problem.instances))}
 
 
-def _is_on(node: ast.expr, parameters: set[str]) -> bool:
+def is_on(node: ast.AST, parameters: set[str]) -> bool:
     """Whether the instance alone decides it, as it does `n % 2 == 1`. Then it is there for other instances."""
     names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} - {"range"}
     return bool(names) and names <= parameters
@@ -209,8 +229,22 @@ def _edits(source: Source, node: ast.AST, values: dict[ast.expr, bool]) -> Itera
     ):
         yield source.span(node), new
         return
+    live = [source.bytes_of(each) for each in _members(node) if each not in values]
+    if isinstance(node, ast.Compare) and 0 < len(live) < len(_members(node)):
+        yield _with_members(source, node, live)
+        yield from _edits(source, node.left, values)
+        return
     for child in ast.iter_child_nodes(node):
         yield from _edits(source, child, values)
+
+
+def _with_members(source: Source, node: ast.Compare, members: list[bytes]) -> Edit:
+    start, end = source.span(node.comparators[0])
+    if len(members) > 1:
+        return (start + 1, end - 1), b", ".join(members)
+    is_in, after_left = isinstance(node.ops[0], ast.In), source.span(node.left)[1]
+    operator = source.encoded.rfind(b"in" if is_in else b"not", after_left, start)
+    return (operator, source.span(node)[1]), (b"== " if is_in else b"!= ") + members[0]
 
 
 def _run(problem: Problem, source: Source, conditions: list[ast.expr], send: Send) -> None:
@@ -233,7 +267,13 @@ def _watched(source: Source, conditions: list[ast.expr]) -> str:
 
     class Watching(ast.NodeTransformer):
         def visit(self, node: ast.AST) -> ast.AST:
-            self.generic_visit(node)
+            if isinstance(node, ast.Compare) and (members := _members(node)) and members[0] in arguments:
+                first = ast.Constant(arguments[members[0]][0])
+                watcher = ast.Name(_HIDDEN + watch_members.__name__)
+                value = cast("ast.expr", self.visit(node.left))
+                node.left = ast.Call(watcher, [first, value, ast.Tuple(members)], [])
+            else:
+                self.generic_visit(node)
             if isinstance(node, ast.FunctionDef):  # Compiled code could not call the watcher.
                 node.decorator_list = [
                     each
@@ -251,6 +291,8 @@ def _watched(source: Source, conditions: list[ast.expr]) -> str:
 
     body = source.tree.body
     at = sum(getattr(each, "module", None) == "__future__" for each in body) + is_docstring(body[0])
-    watchers = [ast.alias(each.__name__, _HIDDEN + each.__name__) for each in (watch, watch_loop)]
+    watchers = [
+        ast.alias(each.__name__, _HIDDEN + each.__name__) for each in (watch, watch_loop, watch_members)
+    ]
     body.insert(at, ast.ImportFrom(__name__, watchers, 0))
     return ast.unparse(Watching().visit(source.tree))

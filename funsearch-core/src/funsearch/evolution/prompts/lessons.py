@@ -40,8 +40,11 @@ class InstanceRecord(NamedTuple):
 
     instance: str
     best: float
-    without_model: float | None
     given: float | None
+    by_seed: float | None
+    """The best that owes nothing to any other program, if it beats `given`."""
+    by_user: float | None
+    """The best that rests on a user's program and no model's, if it beats both."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +101,10 @@ def _named(idea: Idea) -> str:
 def _record(record: InstanceRecord, quote: Quoter) -> str:
     parts = [f"This run's record on {quote.instance(record.instance)} is {record.best:.10g}."]
     if record.given is not None:
-        parts.append(f"It began with a given solution of {record.given:.10g}.")
-    if record.without_model is not None:
-        parts.append(f"CPU time alone, with no model's program, reached {record.without_model:.10g}.")
+        parts.append(f"It was given a solution of {record.given:.10g}.")
+    if record.by_seed is not None:
+        means = "CPU time alone" if record.given is None else "That and CPU time"
+        parts.append(f"{means}, with only the seed program, reached {record.by_seed:.10g}.")
+    if record.by_user is not None:
+        parts.append(f"With programs that the user gave, it reached {record.by_user:.10g}.")
     return " ".join(parts)

@@ -68,9 +68,8 @@ def results(parent: Parent, labels: Sequence[str], quote: Quoter, *, is_search: 
 
 def _attempt(entry: Feedback, place: str, quote: Quoter) -> str:
     start = "A cold attempt" if entry.start_score is None else f"A warm attempt from {entry.start_score:.10g}"
-    parts = [
-        f"{start}{place} " + ("gave no solution." if entry.score is None else f"gave {entry.score:.10g}.")
-    ]
+    nothing = "gave no solution." if entry.start_score is None or entry.error else "gained nothing."
+    parts = [f"{start}{place} " + (nothing if entry.score is None else f"gave {entry.score:.10g}.")]
     steps = entry.rise if len(entry.rise) <= _MOST_STEPS else [entry.rise[0], *entry.rise[1 - _MOST_STEPS :]]
     if steps:
         parts.append(
