@@ -185,7 +185,7 @@ def test_a_full_disk_stops_the_run_with_what_was_stored_intact(tmp_path):
         options = ["--samples", 600, "--no-tune", "--out", tmp_path]
         done = cli("run", "capset", "-i", "n=4", *server.options, *options, preexec_fn=limit_files)
         assert done.returncode == 1 and "is full" in done.stderr.splitlines()[-1]
-        assert "Traceback" not in done.stderr
+        assert "Traceback" not in done.stderr and f"run `funsearch resume {tmp_path}`" in done.stderr
         before = stored(tmp_path)
         assert 0 < len(before) < 600
         assert funsearch.resume(tmp_path).summary().outcomes == {"ok": 600}

@@ -131,3 +131,8 @@ def test_any_instance_is_refused_or_has_a_label_that_gives_it_again(text):
     except UsageError:
         return
     assert 1 <= n <= 99 and read(label) == (n, label)
+
+
+def test_bytes_and_complex_numbers_are_written_as_lists():
+    solution = {"mask": b"\x00\xff", "roots": np.array([1 + 2j])}
+    assert kit.read_solution(kit.write_solution(solution)) == {"mask": [0, 255], "roots": [[1, 2]]}

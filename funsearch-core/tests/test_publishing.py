@@ -605,6 +605,24 @@ def test_a_carried_program_keeps_its_author(tmp_path):
         assert not re.search(f"with no model|given by the user|{tmp_path}", readme)
     page = funsearch.write_report([third], tmp_path / "page.html").read_text()
     assert "carried over from the run first, where the model function:ask wrote it" in page
+    assert re.search(
+        "Origin +program 2 was carried over from the run first, where the model function:ask", str(third)
+    )
+    assert "Origin" not in str(first)
+
+
+def test_a_users_edit_of_a_models_program_is_not_said_to_owe_it_nothing(tmp_path):
+    (tmp_path / "count.py").write_text(COUNT)
+    reply = "def five():\n    return 5\n\ndef search(instance, attempt):\n    return [five()]\n"
+    run = funsearch.search(
+        tmp_path / "count.py", model=lambda _: reply, samples=1, workers=1, out=tmp_path / "run"
+    )
+    (added,) = funsearch.add(run, "def search(instance, attempt):\n    return [five() + 1]\n", workers=1)
+    assert added.score == 6
+    run.publish(tmp_path / "paper")
+    readme = (tmp_path / "paper" / "README.md").read_text()
+    assert "due to a program that the user gave" in readme and "owes nothing" not in readme
+    assert "with no model" not in funsearch.write_report([run], tmp_path / "page.html").read_text()
 
 
 def test_a_carried_sample_names_no_path():

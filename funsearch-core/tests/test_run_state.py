@@ -116,3 +116,13 @@ def test_a_hosted_models_failures_costs_and_refusal_are_on_the_page(tmp_path):
         server.intercept = None
         summary = funsearch.resume(folder, samples=124).summary()
     assert (summary.state, summary.stopped_by, summary.error) == ("stopped", "samples", None)
+
+
+def test_a_folder_that_is_taken_is_to_be_resumed_with_its_command(tmp_path):
+    folder = tmp_path / "my run"
+    with ScriptedRun(folder) as run:
+        run.store.set_facts(settings={"models": [{"name": "command:ask it"}]})
+        run.store.commit()
+    advice = f"`funsearch resume '{folder}' --model 'command:ask it'`"
+    with pytest.raises(funsearch.UsageError, match=re.escape(advice)):
+        funsearch.search("capset", "n=2", model="none", out=folder)

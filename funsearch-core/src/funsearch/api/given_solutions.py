@@ -61,7 +61,7 @@ def as_solution(problem: Problem, instance: Instance, given: object) -> Any:
             f"a solution must be a file's path, or lists, dicts and arrays of numbers: {error}"
         ) from None
     # Programs expect the type that the problem's reader gives. But its files may mean other numbers.
-    with suppress(FunSearchError, TypeError, ValueError, AttributeError):
+    with suppress(FunSearchError, TypeError, ValueError):
         content = solution if isinstance(solution, np.ndarray) else kit.write_solution(solution)
         read = problem.read_solution(content, instance)
         is_completed = isinstance(read, dict) and not isinstance(solution, dict)

@@ -236,7 +236,7 @@ def _working(
     problem: Problem, held: HeldOut, settings: Settings, store: Writer, client: Any
 ) -> Iterator[Context]:
     """The workers for one stretch of a run. After it, the best program is scored on the final set."""
-    with explained(store.directory):
+    with explained(store.directory, way_on=f"run `{resume_command(store.directory, to_store(settings))}`"):
         with (
             on_stop_signal(raise_interrupt),
             closing(open_pool(problem, settings, client)) as pool,

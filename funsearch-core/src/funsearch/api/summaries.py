@@ -1,7 +1,9 @@
 """A run's summary in words."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from funsearch.api.wording import number, scored, table
@@ -222,6 +224,15 @@ def _model_table(summary: Summary, new_bests: str) -> list[list[str]]:
     return rows
 
 
+def _carried_rows(summary: Summary) -> list[tuple[str, str]]:
+    from funsearch.store import carried
+    from funsearch.store.reader import Reader
+
+    with closing(Reader(Path(summary.directory))) as store, store.snapshot():
+        origins = carried.behind_the_results(store, summary)
+    return [("Origin", f"program {sample} was {origin.told()}") for sample, origin in origins.items()]
+
+
 def _death_text(summary: Summary) -> str:
     from funsearch.api.configuration import stored_settings
     from funsearch.settings import resume_command
@@ -255,6 +266,7 @@ def summary_text(summary: Summary, figures: dict[str, float | str]) -> str:
     elif summary.best_program_score != summary.best_score:
         note = "the solution above was built before the problem changed, and still holds"
         rows.append(("Best program", f"{number(summary.best_program_score)}; {note}"))
+    rows += _carried_rows(summary)
     if summary.validation:
         rows += _validation_rows(summary, summary.validation)
     if fresh := summary.fresh:

@@ -62,7 +62,14 @@ def write_solution(solution: Any) -> str:
     if isinstance(solution, np.ndarray) and solution.ndim in (1, 2) and len(solution) > 1 and solution.size:
         rows = (solution.astype(int) if solution.dtype == bool else solution).tolist()
         return "".join(f"{row}\n" for row in rows)
-    return json.dumps(solution, default=lambda array: array.tolist()) + "\n"
+    return json.dumps(solution, default=as_lists) + "\n"
+
+
+def as_lists(value: Any) -> Any:
+    """What JSON lacks: an array, bytes as their values, or a complex number as a pair."""
+    if isinstance(value, complex):
+        return [value.real, value.imag]
+    return list(value) if isinstance(value, bytes) else value.tolist()
 
 
 def with_lines(error: InvalidSolution, text: str, count: int | None = None) -> str:

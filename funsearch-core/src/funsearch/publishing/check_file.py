@@ -155,7 +155,7 @@ def _reads_back(problem: Problem, solution: Any, instance: Instance) -> bool:
     try:
         text = problem.write_solution(solution, instance)
         return bool(json_or_rows(text.encode()) == json.loads(as_json(solution)))
-    except (FunSearchError, ValueError, AttributeError):  # Some solutions have no form but our JSON.
+    except (FunSearchError, ValueError):  # Some solutions have no form but our JSON.
         return False
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from funsearch.kit.solution_files import as_lists
 from funsearch.problems.problem import Problem
 from funsearch.problems.problem_files import is_file
 from funsearch.publishing.places import TOP, Places
@@ -67,15 +68,9 @@ def as_json(value: Any) -> str:
     """A row or a height a line, in decimals that read back as the very same floats."""
 
     def line(item: Any) -> str:
-        return json.dumps(item, default=_as_lists)
+        return json.dumps(item, default=as_lists)
 
     value = value.tolist() if isinstance(value, np.ndarray) else value
     if isinstance(value, dict):
         return "{\n" + ",\n".join(f"{line(key)}: {line(each)}" for key, each in value.items()) + "\n}\n"
     return "[\n" + ",\n".join(map(line, value)) + "\n]\n" if isinstance(value, list) else line(value) + "\n"
-
-
-def _as_lists(value: Any) -> Any:
-    if isinstance(value, complex):
-        return [value.real, value.imag]
-    return list(value) if isinstance(value, bytes) else np.ndarray.tolist(value)

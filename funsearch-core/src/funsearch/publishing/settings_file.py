@@ -5,7 +5,7 @@ import os
 import shlex
 from typing import Any
 
-from funsearch.settings import COMMAND_PREFIX, Settings, names_a_gguf_file
+from funsearch.settings import COMMAND_PREFIX, FUNCTION_PREFIX, Settings, names_a_gguf_file
 
 # These describe the author's machines and accounts rather than the search, or may name the author's files.
 _PRIVATE = {"readable", "scheduler", "workers", "models", "api_base", "api_key_env", "options", "validate"}
@@ -43,7 +43,7 @@ def _is_public(model: dict[str, Any]) -> bool:
     """Whether its name alone means the same to others. `command:sh` without its script would run the prompt."""
     name = model["name"]
     is_own = (
-        name.startswith((COMMAND_PREFIX, "function:")) or names_a_gguf_file(name) or model.get("api_base")
+        name.startswith((COMMAND_PREFIX, FUNCTION_PREFIX)) or names_a_gguf_file(name) or model.get("api_base")
     )
     return not is_own and public_name(name) == name
 

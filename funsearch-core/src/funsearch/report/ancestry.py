@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from funsearch.records import Sample
 from funsearch.report.markup import SizeLimit, highlighted, render
+from funsearch.store import standings
 from funsearch.store.reader import Reader
 
 MAX_STEPS = 40
@@ -53,9 +54,7 @@ def author_of(sample: Sample, seed_id: int | None) -> str:
 
 
 def ancestry_of(reader: Reader, best: Sample, prefix: str, size_limit: SizeLimit) -> Ancestry:
-    line = [best]
-    while parent := _better_parent(reader, line[-1]):
-        line.append(parent)
+    line = standings.line_of_descent(reader, best)
     steps = [Step(*pair) for pair in itertools.zip_longest(line, line[1:])]
     seed_id = reader.fact("seed_id")
     contributions: dict[str, Contribution] = {}
@@ -98,9 +97,3 @@ def diff(before: str | None, after: str) -> list[tuple[str, Markup]]:
             if change != "equal":
                 lines += [("added", line) for line in new[new_start:new_end]]
     return lines
-
-
-def _better_parent(reader: Reader, sample: Sample) -> Sample | None:
-    # Parents are stored worst first. They are always older, so that the walk ends in any store.
-    older = [parent for parent in sample.parents if parent < sample.id]
-    return reader.sample(older[-1]) if older else None

@@ -75,7 +75,7 @@ class View:
             last_gain = rises.last_gain(reader, records)
             gains, attempts = rises.gains_of(reader, records), AttemptHistory(reader)
             best, chains = self._best_in(reader), self._chains_in(reader, summary)
-            origins, earlier_models = _carried_in(reader, best, summary), carried.models(reader)
+            origins, earlier_models = carried.behind_the_results(reader, summary), carried.models(reader)
             stored, search_notes = reader.best_solutions(), reader.best_notes() if summary.search else {}
             rows = self._table.rows(reader, self._samples, self._notable(summary, best, chains, records))
             version, set_up = reader.version().name, analysis.set_up(reader) if self._runs > 1 else None
@@ -195,13 +195,6 @@ class View:
         if best:
             yield from best.ancestry.shown
         yield from (record.program for record in records[::-1][:_RECORDS_LISTED])
-
-
-def _carried_in(reader: Reader, best: BestProgram | None, summary: Summary) -> dict[int, carried.Carried]:
-    """Of the best program's first ancestor and the finders of records, those that came from other runs."""
-    finders = [reader.sample(each.program) for each in summary.search.records] if summary.search else []
-    samples = filter(None, [best.ancestry.root if best else None, *finders])
-    return {each.id: origin for each in samples if (origin := carried.of_sample(reader, each))}
 
 
 def _chosen(sample: Sample) -> Record:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from funsearch.records import Sample
+from funsearch.records import Sample, Summary
+from funsearch.store import standings
 from funsearch.store.reader import Reader
 
 FACT = "carried"
@@ -41,6 +42,19 @@ def of_sample(store: Reader, sample: Sample) -> Carried | None:
     fingerprint = store.value("SELECT fingerprint FROM samples WHERE id = ?", sample.id)
     entry = (store.fact(FACT) or {}).get(str(fingerprint))
     return Carried(*entry) if entry else None
+
+
+def behind_the_results(store: Reader, summary: Summary) -> dict[int, Carried]:
+    """Of the best program's first ancestor and the finders of records, those that came from other runs."""
+    if not store.fact(FACT):
+        return {}
+    best = store.sample(summary.best_id)
+    finds = (*summary.search.finders, *summary.search.records) if summary.search else ()
+    samples = [
+        best and standings.line_of_descent(store, best)[-1],
+        *(store.sample(each.program) for each in finds),
+    ]
+    return {each.id: origin for each in samples if each and (origin := of_sample(store, each))}
 
 
 def models(store: Reader) -> list[str]:

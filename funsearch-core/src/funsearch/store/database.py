@@ -34,8 +34,8 @@ class RunIsBusy(StoreError):
 
 
 @contextmanager
-def explained(directory: Path) -> Iterator[None]:
-    """Turn SQLite's errors into one sentence."""
+def explained(directory: Path, *, way_on: str = "try again") -> Iterator[None]:
+    """Turn SQLite's errors into one sentence. `way_on` is what to do once a full disk has room."""
     try:
         yield
     except sqlite3.DatabaseError as error:
@@ -49,7 +49,7 @@ def explained(directory: Path) -> Iterator[None]:
         if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             raise StoreError(
                 f"the disk that holds {directory} is full or failing ({error}); what was stored is intact, "
-                f"so free some space and run `funsearch resume {directory}`"
+                f"so free some space and {way_on}"
             ) from error
         raise StoreError(f"cannot use the store in {directory}: {error}") from error
 

@@ -71,6 +71,17 @@ def untuned(reader: "Reader", sample: Sample | None) -> Sample | None:
     return None if start is sample else start
 
 
+def line_of_descent(reader: "Reader", sample: Sample) -> list[Sample]:
+    """The sample and its ancestors, through the better parent of each."""
+    line = [sample]
+    # Parents are stored worst first. They are always older, so that the walk ends in any store.
+    while (older := [each for each in line[-1].parents if each < line[-1].id]) and (
+        parent := reader.sample(older[-1])
+    ):
+        line.append(parent)
+    return line
+
+
 def validation(reader: "Reader", best: Sample | None) -> Validation | None:
     if not (described := held_out_set(reader)):
         return None

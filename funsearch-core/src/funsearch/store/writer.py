@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from funsearch.errors import Status, UsageError
 from funsearch.records import Outcome, Sample, Task
+from funsearch.settings import resume_command
 from funsearch.store import inbox
 from funsearch.store.database import (
     RunIsBusy,
@@ -78,8 +79,15 @@ class Writer(Reader):
         draft = directory / f"{FILE_NAME}.new"
         try:
             if (directory / FILE_NAME).exists():
+                stored: dict[str, object] = {}
+                with (
+                    contextlib.suppress(StoreError),
+                    contextlib.closing(Reader(directory)) as run,
+                    run.snapshot(),
+                ):
+                    stored = run.fact("settings") or {}
                 raise UsageError(
-                    f"{directory} already holds a run; go on with `funsearch resume {directory}`, "
+                    f"{directory} already holds a run; go on with `{resume_command(directory, stored)}`, "
                     "or choose another --out"
                 )
             # Built under another name, so that a kill leaves a whole store or none.
