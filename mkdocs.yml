@@ -7,21 +7,21 @@ nav:
   - Choosing a model: models.md
   - How the search works: search.md
   - Prompts in full: prompts.md
-  - Steering a run: steering.md
-  - Tuning constants: tuning.md
-  - Instances and validation: instances.md
-  - Reports: reports.md
-  - Publishing a result: publishing.md
-  - Many machines: cluster.md
-  - Writing a problem: problems.md
   - Search programs: search-programs.md
   - Search under a symmetry: symmetry.md
+  - Steering a run: steering.md
+  - Instances and validation: instances.md
+  - Publishing a result: publishing.md
+  - Tuning constants: tuning.md
+  - Reports: reports.md
+  - Many machines: cluster.md
+  - Writing a problem: problems.md
   - DeepMind-style specs: specs.md
   - Writing a backend: backends.md
   - Python API: python.md
-  - The sandbox: sandbox.md
   - Commands: commands.md
   - Settings: settings.md
+  - The sandbox: sandbox.md
   - The run store: store.md
   - Benchmarks: benchmarks.md
   - Architecture: architecture.md

@@ -1,5 +1,6 @@
 """Writes the reference parts of commands.md and settings.md from the code. Run `nox -s docs` after a change."""
 
+import inspect
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,8 +32,10 @@ def commands() -> Iterator[str]:
     for name, command in main.commands.items():
         context = click.Context(command)
         usage = " ".join(command.collect_usage_pieces(context))
-        about = click.formatting.wrap_text(command.help or "", 110, preserve_paragraphs=True)
-        yield f"\n## {name}\n\n`funsearch {name} {usage}`\n\n{about.replace(chr(10) + '    ', chr(10)).strip()}"
+        about = click.formatting.wrap_text(
+            inspect.cleandoc(command.help or ""), 110, preserve_paragraphs=True
+        )
+        yield f"\n## {name}\n\n`funsearch {name} {usage}`\n\n{about}"
         options = [each.get_help_record(context) for each in command.params if isinstance(each, click.Option)]
         if any(options):
             yield "\n| Option | Meaning |\n| --- | --- |"

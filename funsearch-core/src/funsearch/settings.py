@@ -106,9 +106,14 @@ class ModelSettings(_Table):
         None, description="Chat, or raw completion. Chat, except for `local` and small or base GGUF files."
     )
     concurrency: int | None = Field(
-        None, ge=1, le=1024, description="Requests at once. 8; 2 for a command; 1 for `local` and Ollama."
+        None,
+        ge=1,
+        le=1024,
+        description="Requests at once. Up to 8, as the budget allows; 2 for a command; 1 for `local` and Ollama.",
     )
-    samples_per_prompt: int | None = Field(None, ge=1, le=128, description="Completions for each prompt. 4.")
+    samples_per_prompt: int | None = Field(
+        None, ge=1, le=128, description="Completions for each prompt. Up to 4, as the budget allows."
+    )
     max_tokens: int | None = Field(
         None, ge=1, description="The most tokens in a completion, thinking included. Adapts to the model."
     )

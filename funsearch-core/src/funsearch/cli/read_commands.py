@@ -169,7 +169,7 @@ def _by_instance_text(sample: Sample, summary: Summary) -> str:
 @click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), default="jsonl", show_default=True)
 @click.option("--json", "as_json", is_flag=True, hidden=True)
 def export(directory: str, form: str, as_json: bool) -> None:
-    """Print every seed, model completion and tuner result."""
+    """Print every seed, model completion, tuner result and added program."""
     from funsearch import open_run
 
     run = open_run(directory)

@@ -118,7 +118,7 @@ def resume(directory: str, as_json: bool, **settings: Any) -> None:
 @options.instances
 @options.validate
 @options.normalise
-@click.option("--model", metavar="NAME", help="The model that it is for.  [default: local]")
+@click.option("--model", metavar="NAME", help="The model that it is for.  [default: local, or the run's]")
 @_method
 def prompt(problem: str, instances: tuple[str, ...], **settings: Any) -> None:
     """Print a problem's first prompt, or for a run's folder its next one, without calling a model."""
