@@ -12,9 +12,11 @@ import pytest
 import funsearch
 from funsearch.api.problem_and_pool import open_pool, open_problem
 from funsearch.events import Events
+from funsearch.evolution.loop import Search
 from funsearch.evolution.sampling import Sampler
 from funsearch.scoring.spare_cpu import SpareCpu
 from funsearch.settings import ScoringSettings
+from funsearch.store import inbox
 from funsearch.tuning.supervisor import TuningReport
 from funsearch.tuning.tuner import TimeLimit, TunedProgram, Tuner
 
@@ -203,3 +205,18 @@ def test_the_last_reply_of_a_slow_model_is_tuned(slope, tmp_path, monkeypatch):
     reply = "def f(x):\n    return 2.5 * x\n"
     run = funsearch.search(slope, model=lambda _: reply, samples=1, target=-1, out=tmp_path / "run")
     assert run.best().origin == "tuner" and run.best().score >= -1
+
+
+def test_a_program_added_during_the_last_turn_is_scored_at_once(slope, tmp_path, monkeypatch):
+    last_turn = Search._work_on_last_replies
+
+    def with_an_addition(search, seconds):
+        program = inbox.AddedProgram("def f(x):\n    return 777\n", [], None)
+        with inbox.offered(tmp_path / "run", inbox.Addition([program])):
+            last_turn(search, seconds)
+
+    monkeypatch.setattr(Sampler, "reply_seconds", property(lambda _: 60, lambda *_: None), raising=False)
+    monkeypatch.setattr(Search, "_work_on_last_replies", with_an_addition)
+    reply = "def f(x):\n    return 2.5 * x\n"
+    run = funsearch.search(slope, model=lambda _: reply, samples=1, target=1e12, out=tmp_path / "run")
+    assert run.best().origin == "user"

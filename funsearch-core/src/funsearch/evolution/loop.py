@@ -195,8 +195,9 @@ class Search:
     def _work_on_last_replies(self, seconds: float) -> None:
         deadline = min(self._events.now() + seconds, self._stopping.deadline)
         while not (self._interrupted or self._stopping.has_reached_target) and self._events.now() < deadline:
+            self._queue.dispatch()  # The user may still add programs.
             self._scorer.use_spare_cpu()
-            if self._scorer.spare_cpu.is_out_of_work:
+            if self._scorer.spare_cpu.is_out_of_work and not self._queue.backlog:
                 return
             self._wait(_TICK)
 
