@@ -139,6 +139,20 @@ def test_a_model_is_told_that_it_is_judged_elsewhere_but_not_where():
     assert told not in first_prompt("capset", chat=True)
 
 
+def test_a_search_is_never_told_to_generalise(tmp_path):
+    """It is not validated, even if its instances are samples."""
+    (tmp_path / "sampled.py").write_text(
+        "from funsearch import Skeleton, hookimpl\n"
+        "@hookimpl\ndef funsearch_skeleton():\n"
+        "    return Skeleton('Be large.', 'def search(seed, attempt):\\n    return 1\\n', seconds=1)\n"
+        "@hookimpl\ndef funsearch_instance(parameters):\n"
+        "    return parameters.integer('seed', default=0, low=0, high=99)\n"
+        "@hookimpl\ndef funsearch_fresh_instance(instance):\n    return f'seed={instance + 1}'\n"
+        "@hookimpl\ndef funsearch_evaluate(solution):\n    return solution\n"
+    )
+    assert "generalise" not in first_prompt(tmp_path / "sampled.py")
+
+
 def test_a_first_prompt_is_normalised_as_a_run_is():
     prompt = first_prompt("capset", "n=4..5", normalise=True, chat=True)
     assert f"match or beat: {(20 / 16 + 45 / 32) / 2}." in prompt
@@ -272,8 +286,23 @@ def test_tuned_versions_count_as_their_program(tmp_path):
         assert experience.lessons().tries_since_best == 0
 
 
+@pytest.mark.parametrize("size", [1, 50])
+def test_a_draw_looks_up_few_families_and_is_still_by_rank(size):
+    """Each look-up may read the store. With families of 50, only four are among the candidates."""
+    members = [Member(k, -k, (-k,), 1, k) for k in range(1000)]
+    island, rng, looked_up = Island(Settings.of({}), members[0]), Random(0), []
+    for member in members[1:]:
+        island.add(member)
+    drawn = [island.parents(rng, lambda k: looked_up.append(k) or k // size) for _ in range(2000)]
+    among = 200 // size
+    with_best = 1 - (1 - (among + 1) / (2 * among)) * (1 - among / (2 * (among - 1)))
+    assert all(worse.id > best.id and worse.id % size == best.id % size == 0 for worse, best in drawn)
+    assert sum(best.id == 0 for _, best in drawn) / 2000 == pytest.approx(with_best, abs=0.03)
+    assert len(looked_up) < 2000 * 15 * size
+
+
 def test_bin_packing_tells_a_model_nothing_that_is_meant_for_users(tmp_path):
-    (tmp_path / "items.txt").write_text("1\nfirst\n100 4 3\n100\n96\n80\n30\n")
+    (tmp_path / "items.txt").write_text("1\nfirst\n100 4 3\n100\n95\n80\n30\n")
     first, *_ = prompts_of(tmp_path, "binpacking", [""], f"file={tmp_path / 'items.txt'}", "uniform-120")
     assert first.count("The items arrive sorted by size.") == 1
     assert "25.0% end full, 25.0% with up to 5% of their room free, 25.0% with up to 25%, and 25.0%" in first

@@ -40,7 +40,7 @@ def funsearch_feedback(solution: Any, instance: Instance) -> str:
     """Not the figures, which are for the user: they name published data, which a model may remember."""
     loads = check.loads(solution, instance)
     free = np.concatenate(
-        [1 - load / each.capacity for load, each in zip(loads, instance.sequences, strict=True)]
+        [(each.capacity - load) / each.capacity for load, each in zip(loads, instance.sequences, strict=True)]
     )
     totals = yardsticks.totals(instance)
     used, first, best = (

@@ -103,19 +103,27 @@ class Island:
     def parents(self, rng: Random, family: Family | None = None) -> list[Member]:
         """Programs for a prompt, worst first. With `family`, only the best of each family can be drawn."""
         if family:
-            firsts: dict[int, Member] = {}
-            for cluster in reversed(self._clusters[-MOST_CANDIDATES:]):
-                member = cluster.pick(rng)
-                firsts.setdefault(family(member.id), member)
-            leaders = list(firsts.values())
-            ranks = draw_ranks(self._settings.parents, len(leaders), rng)
-            return [leaders[rank] for rank in sorted(ranks, reverse=True)]
+            return self._of_different_families(family, rng)
         if self._settings.preset == "paper":
             places = self._by_softmax(min(self._settings.parents, len(self._clusters)), rng)
         else:
             ranks = draw_ranks(self._settings.parents, len(self._clusters), rng)
             places = [len(self._clusters) - 1 - rank for rank in ranks]
         return [self._clusters[place].pick(rng) for place in sorted(places)]
+
+    def _of_different_families(self, family: Family, rng: Random) -> list[Member]:
+        """`family` may read the store, so it is asked only as far down as the drawn ranks go."""
+        clusters, firsts = self._clusters[-MOST_CANDIDATES:], dict[int, Member]()
+        ranks = draw_ranks(self._settings.parents, len(clusters), rng)
+        for cluster in reversed(clusters):
+            member = cluster.pick(rng)
+            firsts.setdefault(family(member.id), member)
+            if len(firsts) > max(ranks, default=0):
+                break
+        else:  # There are fewer families than that. Drawing again among them keeps each rank's chance.
+            ranks = draw_ranks(self._settings.parents, len(firsts), rng)
+        leaders = list(firsts.values())
+        return [leaders[rank] for rank in sorted(ranks, reverse=True)]
 
     def _by_softmax(self, count: int, rng: Random) -> list[int]:
         """As in the paper, a cluster can be drawn twice."""

@@ -42,7 +42,7 @@ def instances(problem: Problem, settings: Settings, quote: Quoter) -> str:
     elif named[0].label:
         sentences.append(f"It is scored on: {names}.")
     sentences += _targets(problem)
-    if is_validated(problem, settings.validation):
+    if not problem.is_search and is_validated(problem, settings.validation):
         sentences.append(_GENERALISE)
     return "\n".join([" ".join(sentences), *_descriptions(problem, quote)])
 
