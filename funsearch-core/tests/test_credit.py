@@ -140,6 +140,14 @@ def test_what_a_users_search_program_finds_is_the_users(tmp_path, origin):
     assert "of attempts, with the user's programs, reached 31" in words(report(run.directory))
 
 
+def test_what_a_seed_found_is_not_the_users_once_the_problem_has_another(tmp_path):
+    with ScriptedSearch(tmp_path / "run") as run:
+        run.find(11, start=run.find(10))
+        run.store.set_facts(seed_id=run.add(Lineage("seed"), 5))
+        summary = run.store.summary()
+    assert (summary.new_bests, summary.added_bests) == (1, 0)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("is_warm", [False, True])
 def test_a_tie_to_ten_digits_takes_neither_time_nor_credit(tmp_path, sign, is_warm):

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from funsearch.store.reader import Reader
 
 _PROGRAM = "samples.id, number, at, score, origin NOT IN ('model', 'tuner'), model"
-# Of a search's solution, joined with the program that built it, if any.
-_IS_USERS = "(sample ISNULL OR (origin != 'model' AND sample != :seed))"
+# Of a search's solution, joined with the program that built it, if any. The seed may have changed since.
+_IS_USERS = "(sample ISNULL OR (origin != 'model' AND sample != :seed AND credit != 'seed'))"
 
 
 class Record(NamedTuple):
@@ -83,7 +83,7 @@ def instance_records(reader: "Reader") -> tuple[Counter[str | None], int]:
     rows = reader.db.execute(
         f"""
         SELECT model, {_IS_USERS}, signed, before FROM (
-            SELECT sample, at AS found_at, :sign * score AS signed, max(:sign * score) OVER (
+            SELECT sample, credit, at AS found_at, :sign * score AS signed, max(:sign * score) OVER (
                 PARTITION BY instance ORDER BY at, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
             ) AS before
             FROM {CHECKED_SOLUTIONS} WHERE score NOTNULL
