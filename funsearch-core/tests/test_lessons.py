@@ -13,8 +13,8 @@ from funsearch.errors import Status
 from funsearch.evolution.experience import Experience
 from funsearch.evolution.islands import Island, Member
 from funsearch.evolution.new_version import version_of
-from funsearch.evolution.prompts import SEED, FailedProgram, Forebear, History, Idea, Lessons, Parent, Prompts
-from funsearch.evolution.prompts.history import told
+from funsearch.evolution.prompts import SEED, Descent, FailedProgram, Forebear, Idea, Lessons, Parent, Prompts
+from funsearch.evolution.prompts.descent import told
 from funsearch.evolution.prompts.quoting import Quoter
 from funsearch.records import Feedback, Outcome
 from funsearch.replies.ideas import stated_idea
@@ -228,7 +228,7 @@ def test_the_request_fits_the_parent():
 def test_only_two_real_versions_are_combined(problem):
     loaded = open_problem(problem)
     prompts, seed = Prompts(loaded, Settings.of({})), loaded.seed
-    one, other = (History(f"#{k}", f"{seed}\nK = {k}\n") for k in (2, 3))
+    one, other = (Descent(f"#{k}", f"{seed}\nK = {k}\n") for k in (2, 3))
     best = Parent(9, one.code + "L = 1\n", 3.0, untuned_score=2.0, history=one)
 
     def combines(parent):
@@ -237,7 +237,7 @@ def test_only_two_real_versions_are_combined(problem):
     assert combines(Parent(3, other.code, 2.0, history=other))
     assert not combines(Parent(2, one.code, 2.0, history=one))
     assert not combines(Parent(1, seed, 1.0))
-    assert not combines(Parent(4, other.code, 2.0, untuned_score=1.0, history=History(SEED, seed)))
+    assert not combines(Parent(4, other.code, 2.0, untuned_score=1.0, history=Descent(SEED, seed)))
 
 
 def test_a_parent_has_a_lasting_name_and_says_what_it_changed(tmp_path):
@@ -256,7 +256,7 @@ def test_a_parent_has_a_lasting_name_and_says_what_it_changed(tmp_path):
 def test_changes_are_bounded_and_come_from_the_closest_forebear():
     old = "".join(f"a{k} = {k}\n" for k in range(200))
     new = old + "".join(f"b{k} = '```{'x' * 500}'\n" for k in range(90))
-    history = History("#9", new, forebears=[Forebear("#4", 1.0, old), Forebear("#5", 2.0, CODE)])
+    history = Descent("#9", new, forebears=[Forebear("#4", 1.0, old), Forebear("#5", 2.0, CODE)])
     text = "\n".join(told(history, Quoter(open_problem("capset")), is_tuned=True))
     assert "from #4, which scores 1, by these changes (before tuning):" in text
     assert text.endswith("and 80 more") and len(text) < 2000 and "```" not in text

@@ -126,3 +126,18 @@ def test_a_folder_that_is_taken_is_to_be_resumed_with_its_command(tmp_path):
     advice = f"`funsearch resume '{folder}' --model 'command:ask it'`"
     with pytest.raises(funsearch.UsageError, match=re.escape(advice)):
         funsearch.search("capset", "n=2", model="none", out=folder)
+
+
+def test_a_report_holds_neither_the_path_nor_the_arguments_of_a_command(tmp_path):
+    """It answers once, and then with prose, until the run gives up on it."""
+    script = tmp_path / "hidden folder" / "ask"
+    script.parent.mkdir()
+    program = "def priority(el, n): return el[0] % 2"
+    script.write_text(f'#!/bin/sh\nmkdir "$0.asked" && echo "{program}" || echo "I would rather not."\n')
+    script.chmod(0o755)
+    options = {"model": f"command:'{script}' --key s3cret", "samples": 500, "tune": False, "workers": 1}
+    with pytest.raises(funsearch.FunSearchError, match="s3cret"):
+        funsearch.search("capset", "n=3", out=tmp_path / "run", **options)
+    for runs in ([tmp_path / "run"], [tmp_path / "run"] * 2):
+        page = funsearch.write_report(runs, tmp_path / "page.html").read_text()
+        assert "command:ask" in page and "s3cret" not in page and "hidden folder" not in page

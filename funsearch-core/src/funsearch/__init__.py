@@ -1,4 +1,4 @@
-"""FunSearch: a language model rewrites one function, and a trusted evaluator scores what it builds."""
+"""FunSearch: a language model rewrites a program, and a trusted evaluator scores what it builds."""
 
 from collections.abc import Callable
 from importlib import import_module

@@ -288,6 +288,16 @@ def names_a_gguf_file(model: str) -> bool:
     return model.lower().endswith(".gguf") and not model.startswith(COMMAND_PREFIX)
 
 
+def public_name(name: str) -> str:
+    """Without the author's paths, or a command's arguments, which may hold a key."""
+    if name.startswith(COMMAND_PREFIX):
+        return COMMAND_PREFIX + os.path.basename(shlex.split(name.removeprefix(COMMAND_PREFIX))[0])
+    if names_a_gguf_file(name) or name.startswith("/"):
+        return os.path.basename(name.rstrip("/"))
+    provider, is_path, path = name.partition("//")  # Servers such as vLLM name a model by its folder.
+    return f"{provider}/{os.path.basename(path.rstrip('/'))}" if is_path else name
+
+
 def naming_again(models: Sequence[str]) -> str:
     """The options that a resume needs if any of these models is a command."""
     has_command = any(name.startswith(COMMAND_PREFIX) for name in models)

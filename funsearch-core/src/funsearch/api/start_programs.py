@@ -9,10 +9,10 @@ from funsearch.api.given_programs import GivenProgram, GivenPrograms, each_of, n
 from funsearch.api.reading import is_run, open_run
 from funsearch.errors import Rejected
 from funsearch.problems.problem import Problem
-from funsearch.publishing.settings_file import public_name
 from funsearch.records import Sample
 from funsearch.replies.extraction import Program
 from funsearch.replies.program_files import programs_in_file
+from funsearch.settings import public_name
 from funsearch.store import carried, standings
 from funsearch.store.carried import Carried
 from funsearch.store.reader import Reader

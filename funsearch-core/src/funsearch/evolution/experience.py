@@ -12,9 +12,9 @@ from typing import NamedTuple
 from funsearch.errors import Status
 from funsearch.evolution.prompts import (
     SEED,
+    Descent,
     FailedProgram,
     Forebear,
-    History,
     Idea,
     InstanceRecord,
     Lessons,
@@ -89,13 +89,13 @@ class Experience:
         written = self.as_written(sample_id)
         return SEED if written == self._store.fact("seed_id") else f"#{written}"
 
-    def _history(self, written: Sample) -> History:
+    def _history(self, written: Sample) -> Descent:
         forebears = tuple(
             Forebear(self._name(each.id), each.score, each.code)
             for each in map(self._store.sample, written.parents)
             if each and each.code and each.score is not None
         )
-        return History(self._name(written.id), written.code or "", self._idea(written.id), forebears)
+        return Descent(self._name(written.id), written.code or "", self._idea(written.id), forebears)
 
     def _read_names(self, sample_id: int) -> list[str]:
         """Its own, and that of the best program in its prompt."""

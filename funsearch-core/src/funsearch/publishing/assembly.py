@@ -12,8 +12,9 @@ from funsearch.program.loading import standalone
 from funsearch.publishing.checks import add_check, write_files
 from funsearch.publishing.layout import Layout, as_json
 from funsearch.publishing.result import Result
-from funsearch.publishing.settings_file import model_options, public_name, settings_file
+from funsearch.publishing.settings_file import model_options, settings_file
 from funsearch.records import Credit
+from funsearch.settings import public_name
 
 _CREDITS = {
     Credit.START: "the user: it is the starting solution, and nothing improved on it",

@@ -1,11 +1,9 @@
 """A run's settings and models, as others may see and use them."""
 
 import json
-import os
-import shlex
 from typing import Any
 
-from funsearch.settings import COMMAND_PREFIX, FUNCTION_PREFIX, Settings, names_a_gguf_file
+from funsearch.settings import COMMAND_PREFIX, FUNCTION_PREFIX, Settings, names_a_gguf_file, public_name
 
 # These describe the author's machines and accounts rather than the search, or may name the author's files.
 _PRIVATE = {"readable", "scheduler", "workers", "models", "api_base", "api_key_env", "options", "validate"}
@@ -27,16 +25,6 @@ def model_options(stored: dict[str, Any]) -> list[tuple[str, str]]:
         return []
     names = (each["name"] if _is_public(each) else _STAND_IN for each in stored["models"])
     return [("--model", name) for name in dict.fromkeys(names)]
-
-
-def public_name(name: str) -> str:
-    """Without the author's paths, or a command's arguments, which may hold a key."""
-    if name.startswith(COMMAND_PREFIX):
-        return COMMAND_PREFIX + os.path.basename(shlex.split(name.removeprefix(COMMAND_PREFIX))[0])
-    if names_a_gguf_file(name) or name.startswith("/"):
-        return os.path.basename(name.rstrip("/"))
-    provider, is_path, path = name.partition("//")  # Servers such as vLLM name a model by its folder.
-    return f"{provider}/{os.path.basename(path.rstrip('/'))}" if is_path else name
 
 
 def _is_public(model: dict[str, Any]) -> bool:

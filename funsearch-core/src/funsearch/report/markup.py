@@ -16,6 +16,7 @@ from pygments.lexers import PythonLexer
 
 from funsearch.errors import FunSearchError
 from funsearch.program.loading import standalone
+from funsearch.settings import public_name
 
 MAX_TEXT_LENGTH = 20_000
 _LEXER = PythonLexer(stripnl=False)
@@ -166,6 +167,7 @@ def _environment() -> jinja2.Environment:
         counted,
         times,
         clipped,
+        public_name,
     )
     environment.filters.update({function.__name__: function for function in filters})
     return environment

@@ -17,7 +17,7 @@ from funsearch.report.history import AttemptHistory, RequestHistory, SampleHisto
 from funsearch.report.markup import SizeLimit, render
 from funsearch.report.program_table import ProgramTable
 from funsearch.report.solutions import SolutionViewer
-from funsearch.settings import NO_MODEL, resume_command
+from funsearch.settings import COMMAND_PREFIX, NO_MODEL, public_name, resume_command
 from funsearch.store import analysis, carried, rises, standings
 from funsearch.store.reader import Reader
 from funsearch.store.rises import Gains, Record
@@ -85,10 +85,11 @@ class View:
         viewer = self._solution_viewer
         solutions, notes = viewer.show(stored, search_notes) if stored and summary.verified else ([], [])
         curves = curves_of(summary, records, without_model, self._requests)
+        models = [model["name"] for model in settings.get("models", ())]
         values: dict[str, Any] = {
             "summary": summary,
             "sign": sign_for(summary.minimise),
-            "has_no_model": [model["name"] for model in settings.get("models", ())] == [NO_MODEL],
+            "has_no_model": models == [NO_MODEL],
             "score_means": viewer.score_means,
             "best": best,
             "solutions": solutions,
@@ -105,8 +106,8 @@ class View:
             "islands": island_panels(summary, islands, first_islands, self._samples, resets),
             "history": self._samples,
             "attempts": attempts,
-            # A report gets passed on, so it holds no path.
-            "resume": resume_command(self._directory if self._live else "DIR", settings),
+            "error": _with_public_names(summary.error or "", models),
+            "resume": resume_command(self._directory, settings) if self._live else _public_resume(models),
             "requests": self._requests,
             "load": load_of(self._samples, self._requests, summary.seconds, workers),
             "rows": rows,
@@ -195,6 +196,18 @@ class View:
         if best:
             yield from best.ancestry.shown
         yield from (record.program for record in records[::-1][:_RECORDS_LISTED])
+
+
+def _with_public_names(text: str, models: list[str]) -> str:
+    for name in sorted(models, key=len, reverse=True):
+        text = text.replace(name, public_name(name))
+    return text
+
+
+def _public_resume(models: list[str]) -> str:
+    """A report gets passed on, so it holds no path, nor a command's arguments, which may include a key."""
+    names = [public_name(name) + " ..." * name.startswith(COMMAND_PREFIX) for name in models]
+    return resume_command("DIR", {"models": [{"name": name} for name in names]})
 
 
 def _chosen(sample: Sample) -> Record:

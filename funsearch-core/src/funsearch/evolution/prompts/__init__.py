@@ -6,16 +6,16 @@ begins the next version. `ways` says which a model gets. The parts of a chat pro
 `requests`. Text from programs, models and plugins goes through `quoting`.
 """
 
-from funsearch.evolution.prompts.history import SEED, Forebear, History
+from funsearch.evolution.prompts.descent import SEED, Descent, Forebear
 from funsearch.evolution.prompts.lessons import FailedProgram, Idea, InstanceRecord, Lessons, Plateau
 from funsearch.evolution.prompts.prompt import Parent, Prompt
 from funsearch.evolution.prompts.ways import Prompts
 
 __all__ = [
     "SEED",
+    "Descent",
     "FailedProgram",
     "Forebear",
-    "History",
     "Idea",
     "InstanceRecord",
     "Lessons",

@@ -8,7 +8,7 @@ from string import Template
 from funsearch.errors import UsageError
 from funsearch.evolution.prompts import facts
 from funsearch.evolution.prompts.briefing import briefing
-from funsearch.evolution.prompts.history import SEED
+from funsearch.evolution.prompts.descent import SEED
 from funsearch.evolution.prompts.lessons import Lessons, failed, tried
 from funsearch.evolution.prompts.parents import fenced, results, shown, without_shared
 from funsearch.evolution.prompts.prompt import Parent, Prompt, Question

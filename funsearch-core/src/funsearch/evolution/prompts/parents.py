@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from funsearch.evolution.prompts.history import told
+from funsearch.evolution.prompts.descent import told
 from funsearch.evolution.prompts.prompt import Parent, versioned
 from funsearch.evolution.prompts.quoting import Quoter
 from funsearch.program.source import Source

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
-from funsearch.evolution.prompts.history import History
+from funsearch.evolution.prompts.descent import Descent
 from funsearch.evolution.prompts.lessons import Lessons
 from funsearch.program.rules import Rules
 from funsearch.records import Feedback
@@ -25,7 +25,7 @@ class Parent:
     """If the tuner made this program, the score of the one that it was made from."""
     attempts: int = 0
     """How many attempts the score of a search rests on."""
-    history: History | None = None
+    history: Descent | None = None
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ class Forebear(NamedTuple):
     code: str
 
 
-class History(NamedTuple):
+class Descent(NamedTuple):
     """That of a program as it was written, which the tuner's versions of it share."""
 
     name: str
@@ -31,7 +31,7 @@ class History(NamedTuple):
     """Worst first."""
 
 
-def told(history: History, quote: Quoter, *, is_tuned: bool) -> list[str]:
+def told(history: Descent, quote: Quoter, *, is_tuned: bool) -> list[str]:
     idea = f" Its idea: {quote(history.idea, _IDEA_LENGTH)}" if history.idea else ""
     lines = [f"This is {history.name}.{idea}"]
     if not history.forebears:
