@@ -38,5 +38,5 @@ def retry_failures(store: Writer, before: Settings, now: Settings, *, only_added
         timeouts = versions.failed_with(store.db, {Status.TIMEOUT})
         programs |= {sample for sample, seconds in timeouts.items() if not 0 <= seconds - now.timeout < 1}
     if programs:
-        log.info("Programs that failed, and get another chance under these limits: %d.", len(programs))
+        log.info("Programs that failed, and get another chance: %d.", len(programs))
         versions.requeue(store.db, programs)
