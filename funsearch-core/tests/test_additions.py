@@ -131,6 +131,6 @@ def test_a_run_that_is_winding_down_still_takes_additions(run):
             with inbox.offered(run.directory, inbox.Addition(hint="In time.")):
                 pass
 
-    slow = "import time\ntime.sleep(0.8)\n" + returning(7)
+    slow = "import time\nW = time.sleep(1) or 7\n" + returning("W")
     funsearch.resume(run.directory, model=lambda _: slow, samples=1, progress=add_once_the_limit_is_reached)
     assert "In time." in funsearch.next_prompt(run.directory)

@@ -220,7 +220,7 @@ def test_threads_and_spaces_share_the_tables():
     spaces = [cycle(count) for count in (50, 3000)]
 
     def gaps(space):
-        find = space.orbits([], Attempt(math.inf)).search(math.inf, seconds=0.05)
+        find = space.orbits([], Attempt(math.inf)).search(2000)
         return np.diff([*find, find[0] + len(space)]).min()
 
     with ThreadPoolExecutor(4) as pool:

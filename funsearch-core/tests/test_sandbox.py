@@ -131,7 +131,7 @@ def test_evaluate_prints_a_line_a_file_and_fails_if_any_does(tmp_path):
         cwd=tmp_path,
     )
     bad, missing, good = json_lines(done.stdout)
-    assert done.returncode == 1
+    assert done.returncode == 2
     assert (bad["status"], bad["error"]) == ("exception", "ValueError: ?[2J (line 2)")
     assert "missing.py" in missing["error"]
     assert good["score"] == sum(good["scores"]) / 2

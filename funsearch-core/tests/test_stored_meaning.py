@@ -128,7 +128,7 @@ def test_a_rerouted_models_key_stays_behind():
 def test_a_dead_run_advises_a_resume_that_is_taken(old_run, model, advice):
     set_facts(old_run, stopped_by=None, settings=fact(old_run, "settings") | {"models": [{"name": model}]})
     assert advice in str(funsearch.open_run(old_run))
-    assert advice in words(report(old_run))
+    assert advice.replace("-q", "...") in words(report(old_run))
 
 
 def test_evaluate_scores_the_other_files_and_exits_2(old_run):

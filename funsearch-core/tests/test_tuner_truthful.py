@@ -239,7 +239,8 @@ def test_dead_counts_and_loops_go_and_a_branch_for_other_instances_stays(tmp_pat
 
 
 def test_a_zero_term_that_matters_does_not_keep_a_dead_branch(tmp_path):
-    (line,) = tuned_lines(tmp_path, WITH_A_NAN)
+    needs_the_term = PROBLEM.replace(", 30)", ", 30) + 1000 * (abs(solution[1] - 2 * solution[0]) < 0.5)")
+    (line,) = tuned_lines(tmp_path, WITH_A_NAN, needs_the_term)
     assert "np.inf" in line
 
 
