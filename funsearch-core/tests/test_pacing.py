@@ -110,3 +110,21 @@ def test_given_settings_are_obeyed(search, given):
     assert asked(run) == [4] * 6
     assert len({sample.island for sample in run.samples()} - {None}) > 2
     assert re.search(r"return 0\b", run.prompt(25))
+
+
+@pytest.mark.parametrize(("budget", "islands"), [(24, 2), (45, 3), (150, 10)])
+def test_a_local_model_that_continues_code_has_more_islands(tmp_path, monkeypatch, budget, islands):
+    (tmp_path / "large.py").write_text(PROBLEM)
+    numbers = itertools.count(1)
+
+    def complete(request):
+        ending = ")" if request.prompt.endswith("(") else "\n    return score"
+        return Response([f" {next(numbers)}{ending}\n" for _ in range(request.n)])
+
+    backend = Backend(complete, chat=False, cores=1, concurrency=1)
+    monkeypatch.setattr("funsearch.api.searching.connect", lambda *_: [Model("m", backend, None)])
+    options = {"model": "m", "samples": budget, "tune": False, "workers": 1, "seed": 0}
+    run = funsearch.search(tmp_path / "large.py", out=tmp_path / "run", **options)
+    samples = list(run.samples())[1:]
+    assert islands - 1 <= len({sample.island for sample in samples}) <= islands
+    assert sum(max(sample.parents) > 1 for sample in samples) >= 2 / 3 * budget

@@ -14,6 +14,8 @@ _ROUNDS = 12
 # It buys at least so many different prompts. A local model reads a prompt once for all its samples, so it gets few.
 _PROMPTS, _LOCAL_PROMPTS = 100, 6
 _BUDGET_FOR_AN_ISLAND, _SAMPLES_FOR_A_NEW_ISLAND = 100, 40
+# A model that continues source code cannot be asked for a different approach, so only islands give it variety.
+_RAW_SAMPLES_FOR_AN_ISLAND = 15
 # What a sample is taken to use until one has been billed.
 _PROMPT_TOKENS, _ANSWER_TOKENS, _THINKING_TOKENS = 1500, 1000, 8000
 # In seconds. The first programs may hang, and must not hold up the run.
@@ -61,10 +63,13 @@ class Pacing:
         settings = self._settings
         if settings.preset == "paper":
             return settings.islands
+        of_budget, drawn = _BUDGET_FOR_AN_ISLAND, _SAMPLES_FOR_A_NEW_ISLAND
+        if self._models and not any(model.backend.chat for model in self._models):
+            of_budget = drawn = _RAW_SAMPLES_FOR_AN_ISLAND
         # A limit on time does not say how many samples will come, so there the run grows as they do.
-        by_budget = self._budget // _BUDGET_FOR_AN_ISLAND if math.isfinite(self._budget) else 1
+        by_budget = self._budget // of_budget if math.isfinite(self._budget) else 1
         first = settings.first_islands or by_budget
-        return int(min(max(first, 1 + samples // _SAMPLES_FOR_A_NEW_ISLAND), settings.islands))
+        return int(min(max(first, 1 + samples // drawn), settings.islands))
 
     def _expected_samples(self) -> float:
         """What the limits buy in this stretch of the run."""
