@@ -118,8 +118,7 @@ def test_a_local_model_that_continues_code_has_more_islands(tmp_path, monkeypatc
     numbers = itertools.count(1)
 
     def complete(request):
-        ending = ")" if request.prompt.endswith("(") else "\n    return score"
-        return Response([f" {next(numbers)}{ending}\n" for _ in range(request.n)])
+        return Response([f"\n    return {next(numbers)}\n" for _ in range(request.n)])
 
     backend = Backend(complete, chat=False, cores=1, concurrency=1)
     monkeypatch.setattr("funsearch.api.searching.connect", lambda *_: [Model("m", backend, None)])
