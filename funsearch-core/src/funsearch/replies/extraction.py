@@ -118,7 +118,7 @@ def _within_limit(reply: str) -> str:
 
 
 def _next_header(rules: Rules, parents: Sequence[str]) -> str:
-    return rules.header.replace(rules.function, f"{rules.function}_v{max(len(parents), 1)}", 1)
+    return rules.header.replace(f"def {rules.function}", f"def {rules.function}_v{max(len(parents), 1)}", 1)
 
 
 def _program_in(
