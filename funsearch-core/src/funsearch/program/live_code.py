@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from funsearch.errors import UsageError
+from funsearch.program.nodes import first_line
 from funsearch.program.source import SourceFile
 
 
@@ -36,7 +37,7 @@ def code_of_function(function: FunctionType) -> LiveCode:
     if code.co_name == "<lambda>":
         raise UsageError("a lambda has no text of its own; write the function with `def`")
     for source, node in _definitions(code.co_filename, code.co_name):
-        if _first_line(node) == code.co_firstlineno:
+        if first_line(node) == code.co_firstlineno:
             return LiveCode(_text(source, node), names)
     raise _no_text(code.co_name)
 
@@ -74,14 +75,10 @@ def _definitions(file: str, name: str) -> Iterator[tuple[SourceFile, ast.Functio
                 yield source, node
 
 
-def _first_line(node: ast.FunctionDef | ast.ClassDef) -> int:
-    return min(each.lineno for each in (node, *node.decorator_list))
-
-
 def _text(source: SourceFile, node: ast.FunctionDef | ast.ClassDef) -> str:
     if node.col_offset:  # Taking the indent away would change strings of several lines.
         return ast.unparse(node) + "\n"
-    return "".join(source.lines[_first_line(node) - 1 : node.end_lineno]).rstrip() + "\n"
+    return "".join(source.lines[first_line(node) - 1 : node.end_lineno]).rstrip() + "\n"
 
 
 def _no_text(name: str) -> UsageError:

@@ -4,6 +4,7 @@ import ast
 import re
 from typing import Any
 
+from funsearch.program.nodes import first_line
 from funsearch.program.source import SourceFile
 
 _NAMES_BY_VALUE = re.compile(r"\b(?:getattr|hasattr|vars|dir|type)\((?:self|cls)\b|__(?:dict|class)__")
@@ -29,7 +30,7 @@ class UnusedMembers:
         source = SourceFile(text, "a class")
         node = source.tree.body[0]
         assert isinstance(node, ast.ClassDef)
-        lines = [(_first_line(member), member.end_lineno or 0) for member in node.body]
+        lines = [(first_line(member), member.end_lineno or 0) for member in node.body]
         ends = [node.lineno, *(last for _, last in lines)]
         if any(first <= end for (first, _), end in zip(lines, ends, strict=False)):
             return text  # Its statements share lines.
@@ -79,7 +80,3 @@ def _name_of(member: ast.stmt) -> str | None:
         case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):
             return name
     return None
-
-
-def _first_line(member: ast.stmt) -> int:
-    return min(each.lineno for each in (member, *getattr(member, "decorator_list", ())))

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 from funsearch.program.source import Edit, Source
@@ -87,20 +88,22 @@ class Claims:
             text, outcome = short, simpler
             return True
 
+        def keep_those_that_hold(edits: Iterable[Edit], *, keeps_terms: bool = False) -> None:
+            kept: list[Edit] = []
+            for edit in edits:
+                if holds([*kept, edit], keeps_terms=keeps_terms):
+                    kept.append(edit)
+
         dead = settled(self._server, Source(whole), original, (seconds - outcome["seconds"]) / 2)
         keeps_terms = False
         if not holds(dead) and dead:
             # A zero term may still matter, for its NaN or its shape. That is no reason to keep dead branches.
             keeps_terms = not holds([])
-            kept: list[Edit] = []
             if not (keeps_terms and holds(dead, keeps_terms=True)):
-                for edit in dead:
-                    if holds([*kept, edit], keeps_terms=keeps_terms):
-                        kept.append(edit)
-        whole, kept = text, []
-        for edit in () if keeps_terms else constant_terms(self._server.problem, Source(whole)):
-            if holds([*kept, edit]):
-                kept.append(edit)
+                keep_those_that_hold(dead, keeps_terms=keeps_terms)
+        if not keeps_terms:
+            whole = text
+            keep_those_that_hold(constant_terms(self._server.problem, Source(whole)))
         return text, outcome
 
     def _signed(self, outcome: dict[str, Any]) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from funsearch.evolution.prompts.descent import told
 from funsearch.evolution.prompts.prompt import Parent, versioned
 from funsearch.evolution.prompts.quoting import Quoter
+from funsearch.program.nodes import first_line
 from funsearch.program.source import Source
 from funsearch.records import MOST_FEEDBACK, Feedback
 
@@ -31,7 +32,7 @@ def without_shared(code: str, other: str, function: str) -> str:
     lines, position = source.lines, 0
     for node in source.tree.body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name != function:
-            start, end = min(each.lineno for each in [node, *node.decorator_list]) - 1, node.end_lineno or 0
+            start, end = first_line(node) - 1, node.end_lineno or 0
             if ast.dump(node) in shared:
                 kept += [*lines[position:start], f"# `{node.name}` is as in the last program.\n"]
                 position = end
