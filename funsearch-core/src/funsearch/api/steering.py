@@ -9,7 +9,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from funsearch.api.added_files import Added, read_into
+from funsearch.api.added_files import Added, Shown, read_into
 from funsearch.api.configuration import configure
 from funsearch.api.connecting import Models, asks_in_chat
 from funsearch.api.given_programs import GivenPrograms
@@ -52,10 +52,7 @@ def add(
         chosen, _ = configure(store.fact("settings"), None, None, settings)
         _require_room_for(addition.hint, store, chosen)
         problem = load_problem(task_as_it_is_now(store, chosen))
-        with store.snapshot():
-            shown = [inbox.last_shown(directory), _shown_next(store, problem.rules.function, chosen.parents)]
-            codes = [{sample: store.code(sample) for sample in samples} for samples in shown]
-    prompts = [each for each in codes if each and all(each.values())]
+        prompts = _prompts_answered(store, problem.rules.function, chosen.parents) if given else []
     results = [each for one in given for each in read_into(addition, one, problem, prompts)]
     if not addition:
         return results
@@ -89,6 +86,14 @@ def next_prompt(
     return prompts.build(
         parents, chat=asks_in_chat(chosen, is_search=problem.is_search), lessons=lessons, turn=turn
     ).text
+
+
+def _prompts_answered(store: Reader, function: str, count: int) -> list[Shown]:
+    """The one printed last, and the one that would be printed now. That ranks all the run's programs."""
+    with store.snapshot():
+        shown = [inbox.last_shown(store.directory), _shown_next(store, function, count)]
+        codes = [{sample: store.code(sample) for sample in samples} for samples in shown]
+    return [each for each in codes if each and all(each.values())]
 
 
 def _shown_next(store: Reader, function: str, count: int) -> list[int]:
