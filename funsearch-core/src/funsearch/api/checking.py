@@ -13,7 +13,7 @@ import numpy as np
 
 from funsearch import wire
 from funsearch.api.given_programs import GivenProgram, GivenPrograms, each_of, name_of, text_of
-from funsearch.api.given_solutions import GivenSolution, as_solution, by_instance, is_file, name_of_solution
+from funsearch.api.given_solutions import GivenSolution, as_solution, by_instance, is_path, name_of_solution
 from funsearch.api.problem_and_pool import (
     GivenInstance,
     GivenProblem,
@@ -189,7 +189,7 @@ def verify(
 def read_and_judge(loaded: Problem, chosen: Instance, given: Any) -> tuple[Any, Verdict]:
     """The solution that was given, and whether it is valid."""
     file = name_of_solution(given)
-    content = read_text_or_array(given) if is_file(given) else given if isinstance(given, str) else None
+    content = read_text_or_array(given) if is_path(given) else given if isinstance(given, str) else None
     solution = None
     try:
         if content is None:

@@ -37,10 +37,10 @@ def each_given(given: Any) -> list[Any]:
 
 
 def name_of_solution(given: object) -> str:
-    return str(given) if is_file(given) else f"<{'text' if isinstance(given, str) else type(given).__name__}>"
+    return str(given) if is_path(given) else f"<{'text' if isinstance(given, str) else type(given).__name__}>"
 
 
-def is_file(given: object) -> bool:
+def is_path(given: object) -> bool:
     return isinstance(given, os.PathLike) or (isinstance(given, str) and "\n" not in given)
 
 

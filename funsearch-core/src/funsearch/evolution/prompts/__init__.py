@@ -2,7 +2,7 @@
 
 `from_template` has the chat prompt and a user's own, `continuation` the paper's, and `begun` the one that
 begins the next version. `ways` says which a model gets. The parts of a chat prompt are the `facts`, the
-`briefing` on a search's rules, the `parents` and their `history`, the run's `lessons`, and one of the
+`briefing` on a search's rules, the `parents` and their `descent`, the run's `lessons`, and one of the
 `requests`. Text from programs, models and plugins goes through `quoting`.
 """
 
